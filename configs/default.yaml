@@ -1,0 +1,47 @@
+# Every setting, with its default. Other profiles and your own file list only what they change.
+
+# --- Trials ---
+seed: null                  # null draws a new one for each run, so no solution can foresee its inputs
+trials: 8                   # before timing: the nominal shape, then shapes that the problem draws
+extra_trials: true          # also negated inputs, rescaled inputs and perturbed weights
+precision: null             # fp32, fp16 or bf16 casts floating inputs and weights; null leaves them
+draw_on_device: true        # false always runs get_inputs on the CPU
+
+# --- Comparison ---
+tolerance_fp64: 1e-8        # each is both the absolute and the relative tolerance
+tolerance_fp32: 1e-4
+tolerance_half: 1e-2        # float16, bfloat16 and narrower
+scale_tolerance: true       # shrink the absolute part for outputs smaller than 1
+arbiter_multiple: 4         # of the reference's own error against float64; null turns that off
+allow_input_changes: false
+sanitize: false             # also run compute-sanitizer's memory and race checks
+reject: []                  # findings that turn a pass into `rejected`
+
+# --- Timing ---
+l2: cold                    # cold flushes the cache before each call; warm does not
+timing_precision: 0.01      # sample until noise moves the speedup by less than this share...
+timing_budget_s: 2          # ...or until this much time is spent
+min_samples: 10             # taken even past the budget
+baselines: [eager]          # add compile and tf32 for a time and a speedup against each
+
+# --- Builds ---
+stock_build: false          # true never tries the light headers
+cuda_arch: null             # such as "8.9"; null is the card's own, or "9.0a" with no card
+cache_limit_gib: 5
+
+# --- Limits ---
+timeout_s: 180              # all the time that one solution runs, builds apart
+build_timeout_s: 600        # one build
+host_memory_gib: null       # one solution or build, with its children; null is half the machine's
+log_limit_mib: 16           # what one solution or build prints
+source_limit_mib: 2         # one problem, or one solution with the files that it uses
+reply_limit_mib: 8          # one message from a solution's process; tensors do not count
+pass_env: []                # more environment variables for solutions to see
+
+# --- Gate ---
+known_failures: {}          # "problem/solution" globs, each with the reason
+
+# Settings for the problems whose names match a glob. Later matches win, and flags win over all.
+#   overrides:
+#     "level3/*": {timeout_s: 600}
+overrides: {}

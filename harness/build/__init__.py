@@ -1,0 +1,1 @@
+"""Compiles extensions: PyTorch's own build, with light headers where they serve, in a cache."""

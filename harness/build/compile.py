@@ -1,0 +1,89 @@
+"""The worker that runs one build, through PyTorch's own `cpp_extension.load`.
+
+A light build is that same call with one more include folder and one more library, so the two ways
+cannot differ in compilers or flags.
+"""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from torch.utils import cpp_extension
+
+from harness.build import light
+from harness.build.light import names
+from harness.build.protocol import Compile, Compiled
+from harness.build.spec import BuildSpec
+from harness.build.toolchain import Toolchain
+from harness.process.channel import Channel
+
+
+def main(channel: Channel) -> None:
+    request = channel.receive(Compile)
+    os.nice(15)  # Whatever is being timed comes first.
+    _use(request.toolchain, request.arch)
+    try:
+        if request.spec is None:
+            files = _build_library(request.toolchain)
+        else:
+            files = [_build(request.spec, request.library)]
+    except Exception as error:
+        print(*traceback.format_exception_only(error), file=sys.stderr)
+        files = []
+    times = os.times()
+    channel.send(Compiled(files=files, cpu_seconds=sum(times[:4])))
+
+
+def _use(toolchain: Toolchain, arch: str) -> None:
+    cpp_extension.CUDA_HOME = str(toolchain.toolkit.home) if toolchain.toolkit else None
+    # pip ships libcublas.so.13 and no libcublas.so, which is the name that -lcublas looks for.
+    links = Path("links").absolute()
+    links.mkdir()
+    for library in (path for home in toolchain.pip_folders for path in home.glob("lib/lib*.so.*")):
+        link = links / (library.name.partition(".so.")[0] + ".so")
+        if not link.is_symlink():
+            link.symlink_to(library)
+    # Compilers search these two variables last, so the toolkit's own files win.
+    _extend("LIBRARY_PATH", [links])
+    _extend("CPLUS_INCLUDE_PATH", [home / "include" for home in toolchain.pip_folders])
+    os.environ.update(TORCH_CUDA_ARCH_LIST=arch, MAX_JOBS="2", LC_ALL="C")
+
+
+def _extend(variable: str, folders: list[Path]) -> None:
+    if entries := list(filter(None, [os.environ.get(variable), *map(str, folders)])):
+        os.environ[variable] = os.pathsep.join(entries)
+
+
+def _build(spec: BuildSpec, library: Path | None = None) -> Path:
+    """Compile, link and load: a symbol that is missing only shows on loading."""
+    here = Path.cwd()
+    for name, text in spec.files.items():
+        (here / name).parent.mkdir(parents=True, exist_ok=True)
+        (here / name).write_text(text, encoding="utf-8")
+    includes = [*spec.own_include_paths, *spec.other_include_paths]
+    ldflags = list(spec.ldflags)
+    if library:
+        includes.append(str(light.HEADERS))
+        ldflags.append(str(library / light.LIBRARY))
+        light.load_library(library)
+    cpp_extension.load(
+        spec.name,
+        spec.sources,
+        extra_cflags=spec.cflags,
+        extra_cuda_cflags=spec.cuda_cflags,
+        extra_ldflags=ldflags,
+        extra_include_paths=includes,
+        build_directory=str(here),
+        verbose=True,
+        with_cuda=spec.with_cuda,
+        is_python_module=spec.python_module,
+    )
+    return here / f"{spec.name}.so"
+
+
+def _build_library(toolchain: Toolchain) -> list[Path]:
+    with_cuda = not toolchain.lacks(cuda=True)
+    library = _build(light.library_spec(with_cuda))
+    folders = cpp_extension.include_paths("cuda" if with_cuda else "cpu")
+    return [library, names.write_names(toolchain, folders, Path.cwd())]

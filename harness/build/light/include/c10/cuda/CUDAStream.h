@@ -1,0 +1,8 @@
+#pragma once
+
+#include <c10/cuda/CUDAException.h>
+
+namespace c10::cuda {
+using harness_light::CUDAStream;
+using harness_light::getCurrentCUDAStream, harness_light::getDefaultCUDAStream;
+}  // namespace c10::cuda

@@ -1,0 +1,22 @@
+"""What a builder and its compile worker say to each other."""
+
+from pathlib import Path
+
+from harness.build.spec import BuildSpec
+from harness.build.toolchain import Toolchain
+from harness.records import Record
+
+
+class Compile(Record):
+    toolchain: Toolchain
+    arch: str
+    spec: BuildSpec | None
+    """None asks for the library behind the light headers."""
+    library: Path | None = None
+    """That library's folder, for a light build."""
+
+
+class Compiled(Record):
+    files: list[Path]
+    """Empty if it failed."""
+    cpu_seconds: float

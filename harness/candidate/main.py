@@ -1,0 +1,81 @@
+"""The candidate process: answers its owner's requests until the owner hangs up."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from harness.candidate import tamper
+from harness.candidate.extensions import Extensions
+from harness.candidate.protocol import Construct, Failed, Forward, Load, Start, Started
+from harness.candidate.solution import Solution
+from harness.device import NeedsGpu, is_out_of_memory, open_device
+from harness.jobs import Source
+from harness.problem.loading import explain
+from harness.process.channel import Channel
+from harness.records import Record, Status, Verdict
+from harness.runtime.values import NotPlain
+from harness.text import printable
+
+# Kernel languages and libraries that a machine may lack. Other missing modules are inventions.
+_OPTIONAL = {
+    "triton",
+    "cupy",
+    "numba",
+    "tilelang",
+    "cutlass",
+    "cuda",
+    "helion",
+    "flash_attn",
+    "einops",
+}
+
+
+def main(channel: Channel) -> None:
+    gpu = channel.receive(Start).gpu
+    device = open_device(gpu)
+    extensions = Extensions(channel, gpu)
+    channel.send(Started())
+    load = channel.receive(Load)
+    solution = Solution(load, device, extensions)
+    patched = tamper.watch(device, channel, solution)
+    own_pid, send = os.getpid(), channel.send
+    request: Load | Construct | Forward = load
+    while True:
+        reply: Record
+        try:
+            if isinstance(request, Load):
+                reply = solution.load()
+            elif isinstance(request, Construct):
+                reply = solution.construct(request)
+            else:
+                reply = solution.forward(request)
+        except BaseException as error:
+            reply = _failure(error, {"problem": load.reference, "solution": load.solution})
+        if os.getpid() != own_pid:  # The solution forked, and this is the copy.
+            os._exit(0)
+        if name := patched():
+            reply = Failed(status=Status.REJECTED, reason=f"it replaced {name}")
+        send(reply)
+        request = channel.receive(Construct, Forward)
+
+
+def _failure(error: BaseException, sources: Mapping[str, Source]) -> Failed:
+    if isinstance(error, Verdict):
+        return Failed(status=error.status, reason=printable(error.reason))
+    if isinstance(error, NotPlain):
+        return Failed(status=Status.REJECTED, reason=f"its output is refused: {error}")
+    reason, detail = explain(error, sources)
+    if isinstance(error, NeedsGpu):
+        status = Status.SKIPPED
+    elif isinstance(error, ModuleNotFoundError) and error.name in _OPTIONAL:
+        status, reason = Status.SKIPPED, f"it needs {error.name}, which is not installed"
+    elif isinstance(error, SyntaxError | ImportError) or _is_triton_refusal(error):
+        status = Status.BUILD_ERROR
+    else:
+        status = Status.OUT_OF_MEMORY if is_out_of_memory(error) else Status.RUNTIME_ERROR
+    return Failed(status=status, reason=reason, detail=detail)
+
+
+def _is_triton_refusal(error: BaseException) -> bool:
+    errors = sys.modules.get("triton.compiler.errors")
+    return errors is not None and isinstance(error, errors.CompilationError)

@@ -1,0 +1,60 @@
+"""The command line: one module for each subcommand. Nothing here imports torch."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from harness.cli import audit, cache, compare, doctor, gate, leaderboard, listing, new, report, run
+from harness.cli.output import complain
+from harness.errors import MachineFault, UserError
+
+_COMMANDS = {
+    "run": run.run,
+    "gate": gate.gate,
+    "leaderboard": leaderboard.leaderboard,
+    "report": report.report,
+    "compare": compare.compare,
+    "audit": audit.audit,
+    "list": listing.list_problems,
+    "new": new.new,
+    "cache": cache.cache,
+    "doctor": doctor.doctor,
+}
+
+
+def main() -> NoReturn:
+    app = typer.Typer(
+        help="Judge GPU kernels against a PyTorch reference. With no command, `run` is meant.",
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name, command in _COMMANDS.items():
+        app.command(name)(command)
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
+        arguments.insert(0, "run")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # CI systems cancel a job with it.
+    sys.exit(_exit_status(app, arguments))
+
+
+def _exit_status(app: typer.Typer, arguments: list[str]) -> int:
+    try:
+        return int(app(arguments, standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (UserError, MachineFault) as error:
+        complain(str(error))
+        return 2 if isinstance(error, UserError) else 1
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer does not export its usage error's class.
+            raise
+        complain(error.format_message())
+        return 2

@@ -1,0 +1,39 @@
+"""`audit`: check the problems themselves."""
+
+import contextlib
+
+from harness.cli import options
+from harness.cli.output import say
+from harness.config import load_config
+from harness.judge.protocol import Audit
+from harness.problem.planning import read_reference
+from harness.problem.reading import Unreadable
+from harness.schedule.local import LocalPool
+
+
+def audit(
+    paths: options.Paths = None,
+    only: options.Only = None,
+    device: options.DeviceChoice = "auto",
+    config: options.Profile = None,
+    cache: options.CacheFolder = None,
+    seed: options.Seed = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Find problems on which a pass would mean little."""
+    loaded = load_config(config, options.given(seed=seed, timeout_s=timeout)).seeded()
+    problems = options.find_suite(paths, None, only).problems
+    flawed = 0
+    with contextlib.closing(LocalPool(device, cache)) as pool:
+        for problem in problems:
+            settings = loaded.for_problem(problem.name)
+            try:
+                found = pool.slots[0].audit(
+                    read_reference(problem.path, settings.source_limit_mib), settings
+                )
+            except Unreadable as error:
+                found = Audit(flaws={"fails": str(error)})
+            flawed += bool(found.flaws)
+            for line in [f"{flaw}: {seen}" for flaw, seen in found.flaws.items()] or ["clean"]:
+                say(f"{problem.name}: {line}")
+    say(f"{len(problems) - flawed} clean, {flawed} with flaws")

@@ -1,0 +1,20 @@
+"""`list`: the problems, and the solutions paired with each."""
+
+from harness.cli import options
+from harness.cli.output import say
+from harness.cli.run import name_unpaired
+from harness.report.table import Table
+
+
+def list_problems(
+    paths: options.Paths = None, solutions: options.Solutions = None, only: options.Only = None
+) -> None:
+    """Show the problems under PATHS with their solutions, and run nothing."""
+    suite = options.find_suite(paths, solutions, only)
+    say(
+        Table(
+            ["problem", "solutions"],
+            [[one.name, ", ".join(one.solutions)] for one in suite.problems],
+        )
+    )
+    name_unpaired(suite)

@@ -1,0 +1,109 @@
+"""The options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from harness import bundled
+from harness.config import Config, load_config
+from harness.errors import UserError
+from harness.problem.discovery import Suite, discover
+
+Paths = Annotated[
+    list[Path] | None, Argument(help="Problem files or folders. Default: the bundled ones.")
+]
+Solutions = Annotated[
+    Path | None, Option(metavar="DIR", help="Default: `solutions` beside the problems folder.")
+]
+Only = Annotated[
+    list[str] | None, Option(metavar="GLOB", help="Only these problems, or problem/solution pairs.")
+]
+DeviceChoice = Annotated[str, Option(metavar="auto|cpu|cuda[:N,...]", help="Where to run.")]
+Profile = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="default, strict, ci, kernelbench, or a YAML file."),
+]
+CacheFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Default: ~/.cache/kernel-harness.")
+]
+Seed = Annotated[int | None, Option(metavar="N", help="Default: a new one for each run.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="Run time of one solution.")]
+RunFolder = Annotated[Path, Argument(help="A run folder.")]
+
+
+def find_suite(paths: list[Path] | None, solutions: Path | None, only: list[str] | None) -> Suite:
+    suite = discover(paths or [bundled.PROBLEMS], solutions)
+    return suite.only(only) if only else suite
+
+
+def given(**flags: object) -> dict[str, object]:
+    """The flags that were passed, so that the others leave the settings alone."""
+    return {
+        name: value for name, value in flags.items() if value is not None and value is not False
+    }
+
+
+@dataclasses.dataclass(frozen=True)
+class RunOptions:
+    paths: Paths = None
+    solutions: Solutions = None
+    only: Only = None
+    device: DeviceChoice = "auto"
+    config: Profile = None
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: a new one in results/.")] = (
+        None
+    )
+    resume: Annotated[bool, Option("--resume", help="Do only what --out lacks.")] = False
+    label: Annotated[str, Option(metavar="NAME", help="This run's name on leaderboards.")] = ""
+    cache: CacheFolder = None
+    seed: Seed = None
+    timeout: Timeout = None
+    jobs: Annotated[int | None, Option(metavar="N", min=1, help="Most builds at once.")] = None
+    stock_build: Annotated[bool, Option("--stock-build", help="Use no light headers.")] = False
+    precision: Annotated[str | None, Option(metavar="fp32|fp16|bf16", help="Cast floats.")] = None
+    sanitize: Annotated[bool, Option("--sanitize", help="Also run compute-sanitizer.")] = False
+    baseline: Annotated[str | None, Option(metavar="eager,compile,tf32", help="Time these.")] = None
+    sweep: Annotated[
+        list[str] | None, Option(metavar="NAME=N,N,...", help="Rerun with a size changed.")
+    ] = None
+    shard: Annotated[str, Option(metavar="I/N", help="Judge part I of N, from 1.")] = "1/1"
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster, or `local`.")] = None
+    detail: Annotated[bool, Option("--detail", help="Show each solution in full.")] = False
+
+    def load_config(self) -> Config:
+        flags = given(
+            seed=self.seed,
+            timeout_s=self.timeout,
+            stock_build=self.stock_build,
+            precision=self.precision,
+            sanitize=self.sanitize,
+            baselines=self.baseline and [name.strip() for name in self.baseline.split(",")],
+        )
+        return load_config(self.config, flags)
+
+    @property
+    def part(self) -> slice:
+        match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", self.shard)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise UserError(f"--shard {self.shard}: expected I/N, with I from 1 to N")
+        return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+def takes_run_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Shows typer the fields of `RunOptions` in place of the command's first parameter."""
+    shared = inspect.signature(RunOptions).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> int:
+        return command(RunOptions(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    wrapper.__signature__ = inspect.Signature([*shared.values(), *own])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {one.name: one.annotation for one in (*shared.values(), *own)}
+    return wrapper

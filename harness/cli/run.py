@@ -1,0 +1,120 @@
+"""`run`: judge solutions and store the results."""
+
+import contextlib
+import importlib.util
+import shlex
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harness import store
+from harness.cli.options import RunOptions, find_suite, takes_run_options
+from harness.cli.output import progress_of, say, show_results
+from harness.config import Config
+from harness.errors import UserError
+from harness.jobs import Job
+from harness.problem.discovery import Suite
+from harness.problem.planning import Entry, plan
+from harness.problem.sweep import parse_sweep
+from harness.records import Outcome, Result, RunInfo, Status
+from harness.report import rows
+from harness.schedule.executor import Executor
+from harness.schedule.local import LocalPool
+from harness.text import one_line
+
+_MOST_NAMED = 20
+
+
+@takes_run_options
+def run(options: RunOptions) -> int:
+    """Judge every solution of the problems under PATHS."""
+    results = judge_suite(options, options.load_config())
+    return int(any(result.status is Status.HARNESS_ERROR for result in results))
+
+
+def judge_suite(
+    options: RunOptions, config: Config, approve: Callable[[RunInfo], None] = lambda info: None
+) -> list[Result]:
+    """Returns the results of the solutions asked for. `approve` may refuse the run as it starts."""
+    if options.resume and not options.out:
+        raise UserError("--resume needs --out, the folder of the run to go on with")
+    suite = find_suite(options.paths, options.solutions, options.only)
+    entries = plan(suite, config, parse_sweep(options.sweep or []))[options.part]
+    name_unpaired(suite)
+    with contextlib.ExitStack() as stack:
+        # A folder that is refused should be so at once. A new one should not be made in vain.
+        writer = options.out and stack.enter_context(
+            store.RunWriter(options.out, resume=options.resume)
+        )
+        executor = stack.enter_context(contextlib.closing(_executor(options)))
+        config = config.seeded(writer.earlier.seed if writer and writer.earlier else None)
+        info = RunInfo(
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            seed=config.base.seed,
+            settings=config.as_json(),
+            hardware=executor.hardware,
+            versions=executor.versions,
+            label=one_line(options.label),
+            unsolved=suite.unsolved,
+        )
+        approve(info)
+        writer = writer or stack.enter_context(
+            store.RunWriter(store.new_folder(Path("results")), resume=False)
+        )
+        writer.begin(info)
+        say(f"Judging {len(entries)} on {info.hardware_names}, with seed {info.seed}")
+        try:
+            _judge(entries, config, executor, writer)
+        except (KeyboardInterrupt, UserError):
+            executor.close()
+            with contextlib.suppress(UserError):
+                _conclude(writer.folder, entries, options)
+            say(f"Stopped early. To go on, add: --resume --out {shlex.quote(str(writer.folder))}")
+            raise
+        executor.close()
+        return _conclude(writer.folder, entries, options)
+
+
+def name_unpaired(suite: Suite) -> None:
+    for title, names in (("No solution", suite.unsolved), ("No problem", suite.strays)):
+        if names:
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            listed = ", ".join(one_line(str(name)) for name in names[:_MOST_NAMED])
+            say(f"{title} for: {listed}{more}")
+
+
+def _executor(options: RunOptions) -> Executor:
+    if not options.ray:
+        return LocalPool(options.device, options.cache, options.jobs)
+    if not importlib.util.find_spec("ray"):
+        raise UserError("--ray needs Ray: pip install ray")
+    from harness.schedule.cluster import Cluster
+
+    return Cluster(options.ray, options.device, options.cache)
+
+
+def _judge(
+    entries: list[Entry], config: Config, executor: Executor, writer: store.RunWriter
+) -> None:
+    with progress_of(len(entries)) as advance:
+
+        def missing() -> Iterator[Job | Outcome]:
+            for entry in entries:
+                job = entry.read(config.for_problem(entry.key.problem))
+                if isinstance(job, Job) and writer.has(job.key, job.digest):
+                    advance(None)
+                else:
+                    yield job
+
+        for outcome in executor.run(missing()):
+            advance(writer.append(outcome))
+
+
+def _conclude(folder: Path, entries: list[Entry], options: RunOptions) -> list[Result]:
+    stored = store.open_run(folder).results
+    store.write_whole(folder / store.TABLE, [rows.results_csv(stored)])
+    asked = {entry.key for entry in entries}
+    results = [result for result in stored if result.key in asked]
+    show_results(results, in_detail=options.detail)
+    say(f"Results are in {folder}")
+    return results

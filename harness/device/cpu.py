@@ -1,0 +1,90 @@
+"""The CPU, with the host's clock."""
+
+import ctypes
+import fcntl
+import mmap
+import os
+from functools import cached_property
+from pathlib import Path
+from time import perf_counter_ns
+from typing import Literal, NoReturn
+
+import torch
+
+from harness.device.seam import NeedsGpu, SharedMemory
+from harness.findings import Finding
+from harness.records import Clock
+
+# As large as most last-level caches. Writing more would cost more than the calls being timed.
+_FLUSH_BYTES = 32 << 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class Cpu:
+    torch_device = torch.device("cpu")
+
+    def __init__(self) -> None:
+        torch.cuda._lazy_init = _refuse_cuda
+        # Keep freed blocks, as the GPU's allocator does. Otherwise page faults decide the time,
+        # and their number depends on each process's history.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        self._started_ns = self._stopped_ns = 0
+
+    @cached_property
+    def _flush(self) -> torch.Tensor:
+        return torch.zeros(_FLUSH_BYTES // 4, dtype=torch.int32, device="cpu")
+
+    def clock(self, l2: Literal["cold", "warm"]) -> Clock:
+        return Clock(timer="cpu_clock", l2=l2, resolution_ms=1e-4, bias=0.03)
+
+    def start(self, cold: bool) -> None:
+        if cold:
+            self._flush.add_(1)  # A plain fill may use stores that bypass the cache.
+        self._started_ns = perf_counter_ns()
+
+    def stop(self) -> None:
+        self._stopped_ns = perf_counter_ns()
+
+    def elapsed_ms(self) -> float:
+        return max(self._stopped_ns - self._started_ns, 1) / 1e6
+
+    def synchronize(self) -> None:
+        pass
+
+    def seed(self, seed: int) -> None:
+        torch.default_generator.manual_seed(seed)
+
+    def create_shared(self, size: int) -> SharedMemory:
+        # Not /dev/shm, which containers cap at 64 MiB. Sealed, because a reader of a file that
+        # has been cut short is killed.
+        descriptor = os.memfd_create("tensors", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        os.ftruncate(descriptor, size)
+        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL)
+        memory = self.open_shared(f"/proc/{os.getpid()}/fd/{descriptor}", size)
+        return memory._replace(release=lambda: os.close(descriptor))
+
+    def open_shared(self, handle: str, size: int) -> SharedMemory:
+        with Path(handle).open("r+b") as file:
+            data = torch.frombuffer(mmap.mmap(file.fileno(), size), dtype=torch.uint8)
+        return SharedMemory(handle, data, lambda: None)
+
+    def reset_peak(self) -> None:
+        pass
+
+    def peak_bytes(self) -> None:
+        """PyTorch keeps no count of host memory."""
+
+    def free_share(self) -> float:
+        return 1
+
+    def trim(self, *, always: bool = False) -> None:
+        pass
+
+    def disturbances(self) -> dict[Finding, str]:
+        return {}
+
+
+def _refuse_cuda() -> NoReturn:
+    raise NeedsGpu("it asks for a GPU")

@@ -1,0 +1,108 @@
+"""An NVIDIA GPU, timed with events."""
+
+from ctypes import c_uint64, c_void_p
+from types import SimpleNamespace
+from typing import Literal
+
+import torch
+
+from harness.device import nvml
+from harness.device.driver import Driver
+from harness.device.seam import SharedMemory
+from harness.findings import Finding
+from harness.records import Clock
+
+# The stream spins this long before the start event, so the host has queued the call by then and
+# its launch cost stays out of the time. A hold that waited for a release instead would deadlock
+# with a solution that synchronises.
+_HOLD_MS = 0.3
+_EVENT_STEP_MS = 32e-6
+_BIAS = 0.007
+
+
+class Cuda:
+    torch_device = torch.device("cuda", 0)
+
+    def __init__(self) -> None:
+        card = torch.cuda.get_device_properties(0)
+        self._uuid = f"GPU-{card.uuid}"
+        self._hold_cycles = int(card.clock_rate * _HOLD_MS)  # The rate is in kHz.
+        self._flush = torch.zeros(2 * card.L2_cache_size, dtype=torch.uint8, device="cuda")
+        self._driver = Driver()
+        self._start = self._driver.create_event(timed=True)
+        self._stop = self._driver.create_event(timed=True)
+        self._joined = self._driver.create_event(timed=False)
+        self._stream = c_void_p()
+        self._held_bytes = 0
+
+    def clock(self, l2: Literal["cold", "warm"]) -> Clock:
+        timer = "cuda_events" if self._driver.has_context_events else "cuda_events_synchronized"
+        return Clock(timer=timer, l2=l2, resolution_ms=_EVENT_STEP_MS, bias=_BIAS)
+
+    def start(self, cold: bool) -> None:
+        self._stream = c_void_p(torch.cuda.current_stream().cuda_stream)
+        torch.cuda.synchronize()
+        if cold:
+            self._driver.call("cuCtxResetPersistingL2Cache")
+            self._flush.zero_()
+        # An old driver cannot make other streams wait, and they would work through a hold.
+        if self._driver.has_context_events:
+            torch.cuda._sleep(self._hold_cycles)
+        else:
+            torch.cuda.synchronize()
+        self._driver.record_before_all(self._start, self._stream)
+
+    def stop(self) -> None:
+        self._driver.join_all(self._stream, self._joined)
+        self._driver.record_before_all(self._stop, self._stream)
+        self._driver.raise_launch_error()
+
+    def elapsed_ms(self) -> float:
+        self.synchronize()
+        return max(self._driver.elapsed_ms(self._start, self._stop), _EVENT_STEP_MS)
+
+    def synchronize(self) -> None:
+        torch.cuda.synchronize()
+
+    def seed(self, seed: int) -> None:
+        torch.default_generator.manual_seed(seed)
+        torch.cuda.default_generators[0].manual_seed(seed)
+
+    def create_shared(self, size: int) -> SharedMemory:
+        # Not torch's own sharing, which exposes a whole segment of its allocator, answers and all.
+        self.trim()
+        pointer, handle = self._driver.export(size)
+        return self._shared(handle, pointer, size, "cuMemFree_v2")
+
+    def open_shared(self, handle: str, size: int) -> SharedMemory:
+        return self._shared(handle, self._driver.open(handle), size, "cuIpcCloseMemHandle")
+
+    def _shared(self, handle: str, pointer: c_uint64, size: int, release: str) -> SharedMemory:
+        array = {"shape": (size,), "typestr": "|u1", "data": (pointer.value, False), "version": 2}
+        data = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=array), device="cuda")
+        return SharedMemory(handle, data, lambda: self._driver.call(release, pointer))
+
+    def reset_peak(self) -> None:
+        torch.cuda.reset_peak_memory_stats()
+        self._held_bytes = self._bytes("allocated")["current"]
+
+    def peak_bytes(self) -> int:
+        return self._bytes("allocated")["peak"] - self._held_bytes
+
+    def free_share(self) -> float:
+        free, total = torch.cuda.mem_get_info()
+        return free / total
+
+    def trim(self, *, always: bool = False) -> None:
+        free, total = torch.cuda.mem_get_info()
+        if always or free < total / 2:
+            idle = self._bytes("reserved")["current"] - self._bytes("allocated")["current"]
+            if always or idle > free:
+                torch.cuda.empty_cache()
+
+    def disturbances(self) -> dict[Finding, str]:
+        return nvml.disturbances(self._uuid)
+
+    def _bytes(self, kind: str) -> dict[str, int]:
+        counts: dict[str, int] = torch.cuda.memory_stats_as_nested_dict()[f"{kind}_bytes"]["all"]
+        return counts

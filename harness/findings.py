@@ -1,0 +1,115 @@
+"""The closed set of things worth knowing about a result that do not change its status."""
+
+from enum import StrEnum
+
+
+class Finding(StrEnum):
+    """A code, with what it means and what to do about it. A result adds what was seen."""
+
+    remedy: str
+
+    def __new__(cls, code: str, remedy: str = "") -> "Finding":
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.remedy = remedy
+        return member
+
+    FRAGILE = (
+        "fragile",
+        "It is right only on the problem's own values. Handle negative and large inputs, and "
+        "use the weights instead of their initial values.",
+    )
+    NO_CUSTOM_KERNEL = (
+        "no_custom_kernel",
+        "PyTorch's own operators did all the work. Call your kernel from forward.",
+    )
+    EXTENSION_UNUSED = (
+        "extension_unused",
+        "An extension was built and never called. Call it or remove it.",
+    )
+    SWALLOWED_BUILD_FAILURE = (
+        "swallowed_build_failure",
+        "A build failed and the solution went on without it. Mend the compiler error.",
+    )
+    BACKEND_FLAGS = (
+        "backend_flags",
+        "It changed torch.backends flags, which may explain the speedup. Compare it with "
+        "--baseline tf32.",
+    )
+    LOW_PRECISION = (
+        "low_precision",
+        "It is within tolerance but far less exact than the reference. Look for TF32, half "
+        "precision or a long serial sum.",
+    )
+    ARBITRATED = (
+        "arbitrated",
+        "It misses the reference, but is about as close to float64 as the reference is. Nothing "
+        "needs mending.",
+    )
+    WEIGHTS_COPIED = (
+        "weights_copied",
+        "Its constructor draws other weights than the reference's, so they were copied in. "
+        "Create the same layers in the same order.",
+    )
+    INPUT_CHANGED = (
+        "input_changed",
+        "It changed an input that the reference leaves alone, and the settings allow that. "
+        "Write to a new tensor.",
+    )
+    INPUT_NOT_UPDATED = (
+        "input_not_updated",
+        "The reference changes an input in place and the solution does not. Do so too if "
+        "callers rely on it.",
+    )
+    MARKDOWN_FENCES = (
+        "markdown_fences",
+        "The code was read from between Markdown fences. Save the code alone.",
+    )
+    CLASS_NAMED_MODEL = (
+        "class_named_model",
+        "The file has no ModelNew, so its Model was judged. Rename the class.",
+    )
+    TIED_DRAWS = (
+        "tied_draws",
+        "The reference fails unless equal sizes get equal draws. Draw each size once in "
+        "get_inputs and reuse it.",
+    )
+    TRIAL_LEFT_OUT = (
+        "trial_left_out",
+        "The reference fails on some shapes that the problem draws, so they were not tried. "
+        "Vary only the sizes that the model accepts.",
+    )
+    FIXED_INPUTS = (
+        "fixed_inputs",
+        "get_inputs gives the same values every time, so the harness rescaled them for each "
+        "call. Draw them at random, with no seed of your own.",
+    )
+    WEAK_PROBLEM = (
+        "weak_problem",
+        "The reference's output is all zeros or not finite, so a pass says little. Run audit.",
+    )
+    NOT_SANITIZED = (
+        "not_sanitized",
+        "compute-sanitizer could not check it. It needs a GPU and the CUDA toolkit; run doctor.",
+    )
+    BASELINE_FAILED = (
+        "baseline_failed",
+        "A baseline could not run this reference, so it has no time. Leave it out of --baseline.",
+    )
+    BELOW_LIMIT = (
+        "below_limit",
+        "It is faster than moving the data or doing the arithmetic should allow. Check that it "
+        "does all the work; a problem that reads part of its input can explain it.",
+    )
+    THROTTLED = (
+        "throttled",
+        "The card lowered its clocks while timing. Check its cooling and power limit, and rerun.",
+    )
+    GPU_SHARED = (
+        "gpu_shared",
+        "Another process was on the card while timing. Stop it, or pick a card with --device.",
+    )
+    UNCONVERGED = (
+        "unconverged",
+        "The speedup is less precise than asked. Quieten the machine or raise timing_budget_s.",
+    )

@@ -1,0 +1,49 @@
+"""Trials beyond the problem's own distribution: negated, rescaled, and with perturbed weights."""
+
+from harness.judge import compare, trials
+from harness.judge.arbiter import results
+from harness.judge.checker import Checker
+from harness.judge.pair import Pair, Wrong
+from harness.judge.reference import Answer, ReferenceFails
+from harness.judge.trials import Trial
+from harness.records import Status, Verdict
+from harness.runtime.construct import constants
+
+
+def non_finite_share(answer: Answer) -> float:
+    return max(map(compare.non_finite_share, results(answer.call).values()), default=0)
+
+
+def find_fragility(pair: Pair, usual_non_finite: float) -> str | None:
+    """The first failure, if any. A crash counts, so nothing else may need the candidate later."""
+    for trial in (trials.NEGATED, trials.RESCALED, trials.PERTURBED):
+        try:
+            _attempt(pair, trial, usual_non_finite)
+        except Wrong as wrong:
+            if not wrong.undecided:
+                return wrong.reason
+        except Verdict as verdict:
+            if verdict.status is Status.REJECTED:
+                raise
+            if verdict.status in (Status.RUNTIME_ERROR, Status.TIMEOUT):
+                return f"{trial.name}: {verdict.reason}"
+        except MemoryError:  # Changed inputs are one more copy, and may not fit.
+            continue
+    return None
+
+
+def _attempt(pair: Pair, trial: Trial, usual_non_finite: float) -> None:
+    reference = pair.reference
+    if trial is trials.PERTURBED:
+        if not (chosen := constants(reference.fresh())):
+            return
+        pair.construct(chosen)
+    # On a copy: if the trial is left out, the two sides must still have made the same calls.
+    model = reference.copy(pair.model)
+    try:
+        answer = reference.answer(model, trial, optional=True)
+    except ReferenceFails:
+        return
+    if non_finite_share(answer) <= 1.5 * usual_non_finite:  # Otherwise it left the domain.
+        pair.model = model
+        pair.check(answer, Checker(reference.settings))

@@ -1,0 +1,60 @@
+"""Runs a model in float64, whatever dtypes its code names."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+from torch.utils._pytree import tree_map
+
+from harness.runtime.operators import OperatorHook
+
+# Not float8: a cast to it is quantisation, which is part of what the model computes.
+_WIDER = {
+    torch.float16: torch.float64,
+    torch.bfloat16: torch.float64,
+    torch.float32: torch.float64,
+    torch.complex64: torch.complex128,
+}
+
+
+def widen(value: Any) -> Any:
+    return _caster(_WIDER)(value)
+
+
+def _caster(dtypes: dict[torch.dtype, torch.dtype]) -> Callable[[Any], Any]:
+    def cast(value: Any) -> Any:
+        if isinstance(value, torch.dtype):
+            return dtypes.get(value, value)
+        return (
+            value.to(dtypes.get(value.dtype, value.dtype)) if isinstance(value, Tensor) else value
+        )
+
+    return cast
+
+
+class Float64(OperatorHook):
+    def __init__(self, native: torch.dtype) -> None:
+        super().__init__()
+        self._narrow = _caster({torch.float64: native})
+
+    def run(self, operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        if operator.is_view:
+            return operator(*args, **kwargs)
+        # Random draws depend on the dtype, so they are made in the model's own.
+        draws = torch.Tag.nondeterministic_seeded in operator.tags and not any(
+            word in operator.name() for word in ("attention", "rnn")
+        )
+        cast_args, cast_kwargs = tree_map(self._narrow if draws else widen, (args, kwargs))
+        result = operator(*cast_args, **cast_kwargs)
+        if not operator._schema.is_mutable:
+            return tree_map(widen, result)
+        if (
+            args
+            and isinstance(args[0], Tensor)
+            and result is cast_args[0]
+            and result is not args[0]
+        ):
+            return args[0].copy_(result)
+        return result

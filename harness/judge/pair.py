@@ -1,0 +1,122 @@
+"""The reference and a solution, called in step on the same inputs."""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Literal, NamedTuple
+
+from harness.candidate.handle import Candidate
+from harness.candidate.protocol import Construct, Constructed, Forward, Returned, Shared
+from harness.device import SharedMemory
+from harness.findings import Finding
+from harness.judge.arbiter import Arbiter, results
+from harness.judge.checker import Checker, Mismatch, check_layout
+from harness.judge.protocol import Step
+from harness.judge.reference import Answer, Reference
+from harness.records import Status, Verdict
+from harness.runtime.construct import Constant, weights
+from harness.runtime.values import ALIGNMENT, Values, room
+
+# Room to spare, so that a slightly larger shape needs no new allocation.
+_SPARE_SHARE, _MOST_SPARE_BYTES = 0.5, 256 << 20
+_COMPARISON_S = 600
+
+
+class Wrong(Verdict):
+    def __init__(self, answer: Answer, mismatch: Mismatch, seed: int | None) -> None:
+        again = f"reproduce with --seed {seed}"
+        detail = f"inputs: {answer.inputs.layout}"
+        super().__init__(Status.WRONG, f"{answer.trial.name}: {mismatch}; {again}", detail)
+        self.undecided = mismatch.undecided
+
+
+class Checked(NamedTuple):
+    """A call of the solution that was right."""
+
+    returned: Returned
+    wall_ms: float
+    """From request to reply, by the judge's own clock."""
+
+
+class Pair:
+    def __init__(self, reference: Reference, candidate: Candidate) -> None:
+        self.reference, self.candidate = reference, candidate
+        self.findings: dict[Finding, str] = {}
+        self.copies_weights = False
+        self.has_returned = False
+        self._memories: list[SharedMemory] = []
+
+    def construct(self, perturbed: Sequence[Constant] = ()) -> int:
+        """Start both sides afresh. Returns the number of weights that had to be copied."""
+        self.model = self.reference.construct(perturbed) if perturbed else self.reference.fresh()
+        shared = self._share(Values.of(weights(self.model)), 0) if self.copies_weights else None
+        request = Construct(
+            seed=self.reference.weights_seed,
+            training=self.model.training,
+            perturbed=list(perturbed),
+            weights=shared,
+        )
+        return self.candidate.ask(request, Constructed).copied
+
+    def check(
+        self,
+        answer: Answer,
+        checker: Checker,
+        *,
+        cold: bool = False,
+        watch: Literal["guards", "profile"] | None = None,
+    ) -> Checked:
+        """Call the solution on the inputs of `answer`. Raises `Wrong` unless it agrees."""
+        shared = self._share(answer.inputs, room(answer.call.outputs.layout))
+        request = Forward(inputs=shared, seed=answer.seed, cold=cold, watch=watch)
+        self.reference.device.trim()
+        began = perf_counter()
+        returned = self.candidate.ask(request, Returned)
+        wall_ms = (perf_counter() - began) * 1e3
+        self.has_returned = True
+        while len(self._memories) > 1:  # The candidate has now let go of the older ones.
+            self._memories.pop(0).release()
+        self.reference.announce(Step(name="the comparison", limit_s=_COMPARISON_S))
+        try:
+            self._compare(answer, returned, checker)
+        except Mismatch as mismatch:
+            raise Wrong(answer, mismatch, self.reference.settings.seed) from None
+        return Checked(returned, wall_ms)
+
+    def release(self) -> None:
+        """Call this once the candidate is gone."""
+        while self._memories:
+            self._memories.pop().release()
+
+    def _share(self, values: Values, more_bytes: int) -> Shared:
+        device, size = self.reference.device, room(values.layout) + more_bytes
+        if not self._memories or len(self._memories[-1].data) < size:
+            spare = min(int(size * _SPARE_SHARE), _MOST_SPARE_BYTES)
+            self._memories.append(device.create_shared(size + spare + ALIGNMENT))
+        memory = self._memories[-1]
+        values.copy_to(Values.at(memory.data, 0, values.layout))
+        device.synchronize()
+        return Shared(handle=memory.handle, size=len(memory.data), layout=values.layout)
+
+    def _compare(self, answer: Answer, returned: Returned, checker: Checker) -> None:
+        settings, expected = self.reference.settings, answer.call
+        if returned.breach:
+            raise Mismatch(f"it {returned.breach}")
+        if extra := sorted(set(returned.changed) - set(expected.changed)):
+            changed = f"it changed input {extra[0]}, which the reference leaves alone"
+            if not settings.allow_input_changes:
+                raise Mismatch(changed)
+            self.findings[Finding.INPUT_CHANGED] = changed
+        # Only after this check is the candidate's layout safe to read memory by.
+        check_layout(returned.layout, expected.outputs.layout, settings)
+        memory = self._memories[-1].data
+        actual = Values.at(memory, room(answer.inputs.layout), returned.layout).named("output")
+        for index, after in expected.changed.items():
+            ours = Values.at(memory, 0, answer.inputs.layout).tensors[index]
+            if index not in returned.changed and expected.outputs.tensors:
+                self.findings[Finding.INPUT_NOT_UPDATED] = f"it leaves input {index} as it was"
+            elif ours.shape == after.shape:
+                actual[f"input {index}"] = ours
+        arbiter = Arbiter(self.reference, self.model, answer)
+        for path, tensor in results(expected).items():
+            if path in actual:
+                checker.check(path, actual[path], tensor.to(memory.device), arbiter)

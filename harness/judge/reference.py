@@ -1,0 +1,154 @@
+"""A problem's reference on the judge's device. All its solutions share this."""
+
+import contextlib
+import copy
+import functools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+from torch import nn
+
+from harness.config import Settings
+from harness.device import Device, NeedsGpu, is_out_of_memory
+from harness.findings import Finding
+from harness.jobs import Source
+from harness.judge.inputs import Inputs
+from harness.judge.protocol import Step
+from harness.judge.trials import FIRST, Trial
+from harness.problem.loading import explain, load_module
+from harness.problem.popcorn import Popcorn
+from harness.records import Status, Verdict
+from harness.runtime import flags
+from harness.runtime.call import Call, call, seed_everything
+from harness.runtime.construct import Constant, construct
+from harness.runtime.values import Values
+
+# On top of the timeout: a first call loads cuDNN and the like, which is no fault of the problem.
+_GRACE_S = 10
+_FREE_DRAWS = "free draws"
+
+
+class DeviceLost(Exception):
+    """An error has spoiled the CUDA context, and only a new process can go on."""
+
+
+class ReferenceFails(Verdict):
+    pass
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the reference made of one trial."""
+
+    trial: Trial
+    inputs: Values
+    seed: int
+    call: Call
+    wall_ms: float
+    peak_bytes: int | None
+
+
+class Reference:
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        device: Device,
+        announce: Callable[[Step], None],
+        avoid: Collection[str],
+    ) -> None:
+        self.settings, self.device, self.announce = settings, device, announce
+        self._avoid = avoid
+        self.findings: dict[Finding, str] = {}
+        self.weights_seed = FIRST.seed(settings.seed, "weights")
+        self._source = source
+        self._popcorn = Popcorn()
+        with self.step("loading"):
+            seed_everything(device, 0)
+            self._problem = load_module(source, "problem", {"popcorn_pri": self._popcorn})
+            flags.reset()
+        self._pristine = self.construct()
+
+    @contextlib.contextmanager
+    def step(
+        self, name: str, optional: str | None = None, limit_s: float | None = None
+    ) -> Iterator[None]:
+        """Run the problem's code. Whatever goes wrong in here is never the solution's fault."""
+        if optional in self._avoid:
+            raise ReferenceFails(Status.PROBLEM_ERROR, f"the reference crashes in {name}")
+        limit_s = (limit_s or self.settings.timeout_s) + _GRACE_S
+        self.announce(Step(name=name, limit_s=limit_s, by_reference=True, optional=optional))
+        try:
+            yield
+        except Verdict:
+            raise
+        except (Exception, SystemExit) as error:
+            if is_out_of_memory(error) and not optional:
+                raise MemoryError(name) from error
+            reason, detail = explain(error, {"problem": self._source})
+            try:
+                self.device.synchronize()
+            except RuntimeError:
+                raise DeviceLost(reason) from error
+            if isinstance(error, NeedsGpu):
+                raise Verdict(Status.SKIPPED, f"the reference needs a GPU: {reason}") from None
+            reason = f"the reference fails in {name}: {reason}"
+            raise ReferenceFails(Status.PROBLEM_ERROR, reason, detail) from None
+
+    def construct(self, perturbed: Sequence[Constant] = ()) -> nn.Module:
+        with self.step("its constructor", optional="perturbing" if perturbed else None):
+            model_class, precision = self._problem.Model, self.settings.precision
+            model = construct(
+                model_class, self._problem, self.weights_seed, self.device, precision, perturbed
+            )
+            flags.reset()
+            return model
+
+    def fresh(self) -> nn.Module:
+        """A model that has not been called. Calls may change a model's state."""
+        return self.copy(self._pristine)
+
+    def copy(self, model: nn.Module) -> nn.Module:
+        try:
+            twin = copy.deepcopy(model)
+        except Exception:  # It holds something that cannot be copied.
+            return self.construct()
+        for module in twin.modules():
+            if isinstance(module, nn.RNNBase):
+                module.flatten_parameters()  # Or cuDNN would gather them on every call.
+        return twin
+
+    @functools.cached_property
+    def inputs(self) -> Inputs:
+        with self.step("get_inputs"):
+            inputs = Inputs(self._problem, self._popcorn, self.device, self.settings)
+        if inputs.fixed:
+            self.findings[Finding.FIXED_INPUTS] = "two draws gave the same inputs"
+        return inputs
+
+    def answer(
+        self, model: nn.Module, trial: Trial, *, cold: bool = False, optional: bool = False
+    ) -> Answer:
+        if trial.shapes == "nominal":
+            return self._answer(model, trial, cold, trial.name if optional else None)
+        try:
+            return self._answer(model, trial, cold, _FREE_DRAWS)
+        except ReferenceFails as failure:
+            answer = self._answer(model, trial, cold, None, tied=True)
+            self.findings[Finding.TIED_DRAWS] = failure.reason
+            return answer
+
+    def _answer(
+        self, model: nn.Module, trial: Trial, cold: bool, optional: str | None, tied: bool = False
+    ) -> Answer:
+        source, seed = self.inputs, trial.seed(self.settings.seed, "forward")
+        with self.step(trial.name, optional):
+            inputs = source.draw(trial, tied=tied)
+            self.device.synchronize()
+            self.device.reset_peak()
+            began = perf_counter()
+            done = call(model, inputs, seed, self.device, cold=cold)
+            wall_ms = (perf_counter() - began) * 1e3
+            flags.reset()
+        return Answer(trial, inputs, seed, done, wall_ms, self.device.peak_bytes())

@@ -1,0 +1,1 @@
+"""Users' files: finding them, pairing them, and loading a problem's reference."""

@@ -1,0 +1,107 @@
+"""A run's results for reading: the table, the tally, and one solution in detail."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from harness.findings import Finding
+from harness.records import Result, Status
+from harness.report.rows import BASELINES, row
+from harness.report.table import Table
+from harness.text import duration
+
+
+def times(ratio: float | None) -> str:
+    return "" if ratio is None else f"{ratio:.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x"
+
+
+def speedup(result: Result) -> str:
+    if not result.timing:
+        return ""
+    return f"{times(result.speedup)} ±{result.timing.speedup.log_margin:.0%}"
+
+
+def share_of_limit(result: Result) -> str:
+    return f"{result.limit_share:.0%} {result.limit.bound}" if result.limit else ""
+
+
+def results_table(results: Sequence[Result], *, notes: bool) -> Table:
+    """With `notes`, the last column holds reasons and findings."""
+    headers = ["problem", "solution", "status", ">reference", ">solution", ">speedup"]
+    headers += [*(f">vs {name}" for name in BASELINES), ">of limit", "device", "notes"]
+    rows = []
+    for result in results:
+        flat = row(result)
+        rows.append(
+            [
+                result.key.case,
+                result.solution,
+                result.status.value,
+                duration(result.ref_ms),
+                duration(result.new_ms),
+                speedup(result),
+                *(times(flat[f"speedup_{name}"]) for name in BASELINES),
+                share_of_limit(result),
+                result.device,
+                note(result) if notes else "",
+            ]
+        )
+    return Table(headers, rows).without_empty_columns()
+
+
+def note(result: Result) -> str:
+    codes = f"[{' '.join(result.findings)}]" if result.findings else ""
+    return " ".join(filter(None, [result.reason, codes]))
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(result.status for result in results)
+    return ", ".join(f"{counts[s]} {s}" for s in Status if counts[s]) or "no results"
+
+
+def remedies(results: Sequence[Result]) -> list[str]:
+    found = {code for result in results for code in result.findings}
+    return [f"{code}: {code.remedy}" for code in Finding if code in found]
+
+
+def detail(result: Result) -> Iterator[str | Table]:
+    yield f"{result.key}  ({result.path})"
+    yield result.feedback
+    if result.build:
+        yield f"build: {result.build}, " + (
+            f"{result.build_s:.1f} s" if result.build_s else "cached"
+        )
+    if timing := result.timing:
+        flat, interval = row(result), timing.speedup
+        yield (
+            f"speedup: {interval.value:.3f}, between {interval.low:.3f} and {interval.high:.3f} at "
+            f"95% ({len(timing.new_ms)} samples on {result.hardware})"
+        )
+        figures = [
+            [f"time ({timing.clock.method})", duration(result.ref_ms), duration(result.new_ms)],
+            *(
+                [f"time under {name}", duration(flat[f"{name}_ms"]), ""]
+                for name in timing.baselines_ms
+            ),
+            ["host time in forward", duration(flat["ref_host_ms"]), duration(flat["new_host_ms"])],
+            [f"kernel time ({flat['kernel_timer']})", "", duration(flat["kernel_ms"])],
+            ["peak memory", _size(result.ref_peak_bytes), _size(result.new_peak_bytes)],
+        ]
+        yield Table([" ", ">reference", ">solution"], [one for one in figures if any(one[1:])])
+    if limit := result.limit:
+        yield (
+            f"limit: {duration(limit.least_ms)}, {result.limit_share:.0%} reached, bound by "
+            f"{limit.bound} ({_size(limit.moved_bytes)} in {duration(limit.memory_ms)}; "
+            f"{limit.flops:.3g} operations in {duration(limit.compute_ms)}; "
+            f"a launch in {duration(limit.launch_ms)})"
+        )
+    if result.profile and result.profile.own_share is not None:
+        yield f"own kernels: {result.profile.own_share:.0%} of the kernel time"
+        kernels = sorted(result.profile.kernels, key=lambda kernel: -kernel.total_ms)
+        rows = [
+            [duration(k.total_ms), str(k.launches), "own" if k.own else "", k.name] for k in kernels
+        ]
+        yield Table([">time", ">launches", "whose", "kernel"], rows)
+
+
+def _size(count: int | None) -> str:
+    return "" if count is None else f"{count / 2**20:,.2f} MiB"

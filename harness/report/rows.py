@@ -1,0 +1,88 @@
+"""Results as flat rows: the columns of `results.csv` and of `load_run`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+from harness.records import Result
+
+if TYPE_CHECKING:
+    import pandas
+
+Row = Mapping[str, Any]
+BASELINES = ("compile", "tf32")
+
+
+def _attribute(name: str) -> Callable[[Result], object]:
+    return lambda result: getattr(result, name)
+
+
+def _baseline(name: str) -> dict[str, Callable[[Result], object]]:
+    def samples(result: Result) -> list[float] | None:
+        return result.timing.baselines_ms.get(name) if result.timing else None
+
+    return {
+        f"{name}_ms": lambda r: (ms := samples(r)) and median(ms),
+        f"speedup_{name}": lambda r: (ms := samples(r)) and r.timing and r.timing.over(ms).value,
+    }
+
+
+def _attributes(names: str) -> dict[str, Callable[[Result], object]]:
+    return {name: _attribute(name) for name in names.split()}
+
+
+COLUMNS: dict[str, Callable[[Result], object]] = {
+    **_attributes("problem solution"),
+    "status": lambda r: r.status.value,
+    "reason": lambda r: r.reason,
+    "findings": lambda r: " ".join(r.findings),
+    **_attributes("ref_ms new_ms speedup speedup_low speedup_high max_abs_error build_s device"),
+    **_attributes("hardware sweep build"),
+    "timer": lambda r: r.timing and r.timing.clock.timer,
+    "l2": lambda r: r.timing and r.timing.clock.l2,
+    "samples": lambda r: r.timing and len(r.timing.new_ms),
+    **_baseline("compile"),
+    **_baseline("tf32"),
+    "ref_host_ms": lambda r: r.timing and median(r.timing.ref_host_ms),
+    "new_host_ms": lambda r: r.timing and median(r.timing.new_host_ms),
+    "kernel_ms": lambda r: r.profile and r.profile.busy_ms,
+    "kernel_timer": lambda r: r.profile and r.profile.timer,
+    "own_kernel_share": lambda r: r.profile and r.profile.own_share,
+    "limit_ms": lambda r: r.limit and r.limit.least_ms,
+    "limit_share": lambda r: r.limit_share,
+    "limit_bound": lambda r: r.limit and r.limit.bound,
+    **_attributes("ref_peak_bytes new_peak_bytes log"),
+}
+_TEXT = """
+    problem solution status reason findings device hardware sweep build timer l2 kernel_timer
+    limit_bound log
+"""
+
+
+def row(result: Result) -> Row:
+    return {name: read(result) for name, read in COLUMNS.items()}
+
+
+def frame(results: Iterable[Result]) -> "pandas.DataFrame":
+    import pandas  # It takes longer to import than the rest of the command line.
+
+    table = pandas.DataFrame(map(row, results), columns=list(COLUMNS))
+    return table.astype({name: float for name in COLUMNS if name not in _TEXT.split()})
+
+
+def results_csv(results: Iterable[Result]) -> str:
+    return to_csv(map(row, results), list(COLUMNS))
+
+
+def to_csv(rows: Iterable[Row], columns: Sequence[str]) -> str:
+    import pandas
+
+    cells = ([_cell(one[name]) for name in columns] for one in rows)
+    return pandas.DataFrame(cells, columns=list(columns), dtype=object).to_csv(index=False)
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs a cell that starts with one of these signs. An apostrophe stops it."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return float(f"{value:.6g}") if isinstance(value, float) else value

@@ -1,0 +1,102 @@
+"""Poisoned allocations with guard bands, for a solution's inputs and the tensors it creates."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from harness.device import Device
+from harness.runtime import values
+from harness.runtime.layout import TensorLayout
+from harness.runtime.operators import OperatorHook
+
+_BAND_BYTES = 16 << 10
+# All ones is NaN in every float type and -1 in every signed one.
+_POISON = 0xFF
+# Past an input lie huge numbers, which spoil a result that uses them. Past other tensors lie
+# small ones, which any addition changes. They differ so that copying one to the other shows.
+_INPUT_BAND, _OTHER_BAND = 0x7B, 0x2C
+# Guards keep freed tensors alive until they are checked, so check them this often.
+_SWEEP_BYTES = 1 << 30
+
+_UNWRITTEN = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+_WRITTEN = {"clone"} | {
+    form.format(fill) for fill in ("zeros", "ones", "full") for form in ("{}", "{}_like", "new_{}")
+}
+
+
+class _Guarded(NamedTuple):
+    block: Tensor
+    band: int
+    name: str
+    user: StorageWeakRef
+
+
+class Guards(OperatorHook):
+    """While entered, every tensor from a factory such as `torch::empty` is guarded."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self._device = device
+        self._guarded: list[_Guarded] = []
+        self._unswept_bytes = 0
+        self._breach: str | None = None
+
+    def allocate_input(self, layout: TensorLayout) -> Tensor:
+        return self._allocate(layout, _INPUT_BAND, f"an input, {layout}")
+
+    def breach(self) -> str | None:
+        """Where something was written outside a guarded tensor, if anywhere."""
+        self._device.synchronize()
+        for block, band, name, _ in self._guarded:
+            sides = {"past the end": block[-_BAND_BYTES:], "before the start": block[:_BAND_BYTES]}
+            for side, data in sides.items():
+                if not self._breach and data.ne(band).any():
+                    self._breach = f"wrote {side} of {name}"
+        self._guarded = [guarded for guarded in self._guarded if not guarded.user.expired()]
+        self._unswept_bytes = 0
+        return self._breach
+
+    def run(self, operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        made = operator(*args, **kwargs)
+        name = operator._schema.name.removeprefix("aten::")
+        if name not in _UNWRITTEN and name not in _WRITTEN:
+            return made
+        if operator._schema.is_mutable or not self._can_guard(made):
+            return made
+        layout = values.layout_of(made, keep_strides=True)
+        if layout.strides and tuple(layout.strides) != made.stride():
+            return made
+        if name in _UNWRITTEN:
+            del made
+            return self._allocate(layout, _OTHER_BAND, f"a tensor that it made, {layout}")
+        return self._allocate(layout, _OTHER_BAND, f"a tensor that it made, {layout}").copy_(made)
+
+    def _can_guard(self, made: object) -> bool:
+        return (
+            type(made) is Tensor
+            and made.device == self._device.torch_device
+            and made.layout == torch.strided
+            and not (made.is_nested or made.is_quantized or made.is_conj())
+            and made.numel() > 0
+            and 0 not in made.stride()
+            and not (made.is_cuda and torch.cuda.is_current_stream_capturing())
+        )
+
+    def _allocate(self, layout: TensorLayout, band: int, name: str) -> Tensor:
+        if self._unswept_bytes > _SWEEP_BYTES:
+            self.breach()
+        size = values.byte_count(layout)
+        device = self._device.torch_device
+        block = torch.empty(size + 2 * _BAND_BYTES, dtype=torch.uint8, device=device)
+        block[:_BAND_BYTES] = block[-_BAND_BYTES:] = band
+        block[_BAND_BYTES:-_BAND_BYTES] = _POISON
+        # A storage of its own, so that the tensor is no view and starts at offset 0.
+        storage = block.untyped_storage()[_BAND_BYTES : _BAND_BYTES + size]
+        self._guarded.append(_Guarded(block, band, name, StorageWeakRef(storage)))
+        self._unswept_bytes += len(block)
+        tensor = torch.empty(0, dtype=getattr(torch, layout.dtype), device=device)
+        return tensor.set_(storage, 0, layout.shape, layout.strides or ())

@@ -1,0 +1,170 @@
+"""Nested inputs and outputs, as a layout and a flat list of plain tensors."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.runtime.layout import (
+    GroupLayout,
+    Layout,
+    ScalarLayout,
+    TensorLayout,
+    leaves,
+    tensor_layouts,
+)
+
+# As torch's CUDA allocator aligns, so that wide loads work here too.
+ALIGNMENT = 512
+CHUNK = 1 << 25
+
+_PLAIN = (Tensor, torch.nn.Parameter)
+_SCALARS: dict[str, Callable[[str], object]] = {
+    "NoneType": lambda _: None,
+    "bool": lambda text: text == "True",
+    "int": int,
+    "float": float,
+    "str": str,
+    "dtype": lambda text: getattr(torch, text.removeprefix("torch.")),
+}
+_WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64, 16: torch.int64}
+
+
+class NotPlain(TypeError):
+    """A value that could still be computing when it is read, or that cannot be sent."""
+
+
+def settle(value: object) -> object:
+    """A copy of `value` in built-in containers, so that reading it runs none of its own code."""
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, tuple):
+        return tuple(map(settle, value))
+    if isinstance(value, list):
+        return list(map(settle, value))
+    if isinstance(value, Mapping):
+        return {key if type(key) is int else str(key): settle(value[key]) for key in value}
+    if dataclasses.is_dataclass(value):
+        return {f.name: settle(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if type(value) is np.ndarray:
+        return torch.from_numpy(value.copy())
+    return value.item() if isinstance(value, np.generic) else value
+
+
+@dataclasses.dataclass(frozen=True)
+class Values:
+    layout: Layout
+    tensors: list[Tensor]
+
+    @classmethod
+    def of(cls, settled: object, *, keep_strides: bool = False) -> "Values":
+        tensors: list[Tensor] = []
+
+        def describe(value: Any) -> Layout:
+            kind = type(value)
+            if kind in _PLAIN and value.layout == torch.strided and not value.is_nested:
+                tensors.append(value)
+                return layout_of(value, keep_strides=keep_strides)
+            if kind in (list, tuple, dict):
+                keys = list(value) if kind is dict else list(range(len(value)))
+                items = [describe(value[key]) for key in keys]
+                return GroupLayout(type=kind.__name__, keys=keys, items=items)
+            if kind in (type(None), bool, int, float, str, torch.dtype):
+                return ScalarLayout(type=kind.__name__, text=str(value))
+            name = "sparse or nested tensor" if kind in _PLAIN else kind.__name__
+            raise NotPlain(f"a {name} is not a plain tensor, number, list, tuple or dict")
+
+        return cls(describe(settled), tensors)
+
+    def rebuild(self) -> Any:
+        tensors = iter(self.tensors)
+
+        def build(layout: Layout) -> object:
+            if isinstance(layout, TensorLayout):
+                return next(tensors)
+            if isinstance(layout, ScalarLayout):
+                return _SCALARS[layout.type](layout.text)
+            items = list(map(build, layout.items))
+            if layout.type == "dict":
+                return dict(zip(layout.keys, items, strict=True))
+            return tuple(items) if layout.type == "tuple" else items
+
+        return build(self.layout)
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Values":
+        changed = Values(self.layout, list(map(change, self.tensors)))
+        return Values.of(changed.rebuild(), keep_strides=True)
+
+    def named(self, root: str) -> dict[str, Tensor]:
+        """The tensors, by their paths."""
+        found = leaves(self.layout, root)
+        paths = [path for path, leaf in found if isinstance(leaf, TensorLayout)]
+        return dict(zip(paths, self.tensors, strict=True))
+
+    @classmethod
+    def at(cls, memory: Tensor, offset: int, layout: Layout) -> "Values":
+        """Views of `memory`, one tensor after the other from `offset`."""
+        views = []
+        for tensor in tensor_layouts(layout):
+            views.append(view(memory[offset : offset + byte_count(tensor)], tensor))
+            offset += room(tensor)
+        return cls(layout, views)
+
+    def copy_to(self, other: "Values") -> None:
+        for target, source in zip(other.tensors, self.tensors, strict=True):
+            torch._C.TensorBase.copy_(target, source)
+
+
+def layout_of(tensor: Tensor, *, keep_strides: bool) -> TensorLayout:
+    """With `keep_strides`, dimensions keep their order in memory, but gaps and overlaps close."""
+    strides = None
+    if keep_strides and not tensor.is_contiguous() and 0 not in tensor.stride():
+        strides, step = [0] * tensor.dim(), 1
+        for dimension in sorted(range(tensor.dim()), key=tensor.stride):
+            strides[dimension] = step
+            step *= tensor.shape[dimension]
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    return TensorLayout(dtype=dtype, shape=list(tensor.shape), strides=strides)
+
+
+def byte_count(layout: TensorLayout) -> int:
+    return int(math.prod(layout.shape) * getattr(torch, layout.dtype).itemsize)
+
+
+def room(layout: Layout) -> int:
+    """The bytes that `Values.at` spans."""
+    return sum(-(-byte_count(one) // ALIGNMENT) * ALIGNMENT for one in tensor_layouts(layout))
+
+
+def view(data: Tensor, layout: TensorLayout) -> Tensor:
+    flat = data.view(getattr(torch, layout.dtype))
+    return (
+        flat.as_strided(layout.shape, layout.strides) if layout.strides else flat.view(layout.shape)
+    )
+
+
+def allocate(layout: TensorLayout, device: torch.device) -> Tensor:
+    dtype = getattr(torch, layout.dtype)
+    if layout.strides:
+        return torch.empty_strided(layout.shape, layout.strides, dtype=dtype, device=device)
+    return torch.empty(layout.shape, dtype=dtype, device=device)
+
+
+def chunks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Matching flat pieces, so that no temporary is as large as a large tensor."""
+    return zip(*(tensor.reshape(-1).split(CHUNK) for tensor in tensors), strict=True)
+
+
+def same_bits(first: Tensor, second: Tensor) -> bool:
+    if (first.shape, first.dtype) != (second.shape, second.dtype):
+        return False
+    if not first.numel():
+        return True
+    order = sorted(range(first.dim()), key=first.stride, reverse=True)
+    pieces = chunks(*(tensor.resolve_conj().permute(order) for tensor in (first, second)))
+    word = _WORDS[first.element_size()]
+    return all(torch.equal(a.contiguous().view(word), b.contiguous().view(word)) for a, b in pieces)

@@ -1,0 +1,1 @@
+"""Decides what runs where and when: on this machine (`local`) or on a Ray cluster (`cluster`)."""

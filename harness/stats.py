@@ -1,0 +1,87 @@
+"""Statistics of timings. These functions see numbers and nothing else."""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+from statistics import median, stdev
+from typing import NamedTuple
+
+# Student's t at 97.5%, by degrees of freedom.
+_T = (math.inf, 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
+
+# Two windows of warm-up whose medians are this close count as settled.
+_WINDOW = 2
+_SETTLED = 0.05
+
+
+class Interval(NamedTuple):
+    """An estimate of a ratio, with its 95% bounds."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, log_margin: float) -> "Interval":
+        return cls(value, value / math.exp(log_margin), value * math.exp(log_margin))
+
+    @property
+    def log_margin(self) -> float:
+        return math.log(self.high / self.low) / 2
+
+    def over(self, other: "Interval") -> "Interval":
+        """The ratio of two independent estimates."""
+        margin = math.hypot(self.log_margin, other.log_margin)
+        return Interval.around(self.value / other.value, margin)
+
+
+class Change(StrEnum):
+    FASTER = "faster"
+    SLOWER = "slower"
+    SAME = "same"
+    UNCLEAR = "unclear"
+
+
+def sampling_margin(ref_ms: Sequence[float], new_ms: Sequence[float]) -> float:
+    """The 95% margin of the log speedup that comes from noise in the paired samples.
+
+    Neighbouring samples share clock and cache states, so they are not independent. Long runs of
+    them nearly are: the margin is that of up to ten consecutive batches.
+    """
+    batches = min(len(_T), len(ref_ms))
+    edges = [len(ref_ms) * index // batches for index in range(batches + 1)]
+    spans = map(slice, edges, edges[1:])
+    logs = [math.log(median(ref_ms[span]) / median(new_ms[span])) for span in spans]
+    return _T[batches - 1] * stdev(logs) / math.sqrt(batches)
+
+
+def speedup(
+    ref_ms: Sequence[float], new_ms: Sequence[float], resolution_ms: float, bias: float
+) -> Interval:
+    """The ratio of medians. No number of samples removes the timer's step or its `bias`."""
+    ref, new = median(ref_ms), median(new_ms)
+    noise = sampling_margin(ref_ms, new_ms)
+    return Interval.around(ref / new, math.hypot(noise, resolution_ms / min(ref, new), bias))
+
+
+def has_settled(times_ms: Sequence[float]) -> bool:
+    """Whether warm-up times have stopped falling."""
+    if len(times_ms) < 2 * _WINDOW:
+        return False
+    before, after = times_ms[-2 * _WINDOW : -_WINDOW], times_ms[-_WINDOW:]
+    return median(after) >= median(before) * (1 - _SETTLED)
+
+
+def classify(ratio: Interval, same_within: float) -> Change:
+    """What a ratio of later to earlier speed shows."""
+    if ratio.low > 1:
+        return Change.FASTER
+    if ratio.high < 1:
+        return Change.SLOWER
+    narrow = ratio.low >= 1 - same_within and ratio.high <= 1 + same_within
+    return Change.SAME if narrow else Change.UNCLEAR
+
+
+def pass_at_k(samples: int, correct: int, k: int) -> float:
+    """The chance that `k` samples picked at random include a correct one."""
+    return 1 - math.comb(samples - correct, k) / math.comb(samples, k)
