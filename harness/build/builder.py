@@ -67,7 +67,7 @@ class Builder:
                 blank = blank.replace(why_stock=why_stock)
                 build = self._once(key, into, lambda: self._make(blank, spec, into))
             elif build.way == "light":
-                self._library(into)
+                self.library(into)
         except OSError as error:
             raise MachineFault(f"cannot write a build: {error}") from error
         return earlier or build
@@ -77,12 +77,13 @@ class Builder:
             return "stock_build is set"
         if objection := screen.objection_to_form(spec):
             return objection
-        library = self._library(into)
+        library = self.library(into)
         if library.status:
             return f"the library behind the light headers did not build: {library.reason}"
         return screen.objection_to_names(spec, names.read_names(into))
 
-    def _library(self, into: Path) -> Build:
+    def library(self, into: Path) -> Build:
+        """The library behind the light headers, with the names that `screen` needs."""
         blank = Build(key=self.library_key, name=light.LIBRARY, with_cuda=False)
         request = Compile(toolchain=self.toolchain, arch=self.arch, spec=None)
         return self.cache.fetch(blank.key, into) or self._once(

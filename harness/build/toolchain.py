@@ -105,8 +105,8 @@ def _nvcc_candidates(pip_folders: list[Path]) -> Iterator[Path]:
             yield Path(home, "bin", "nvcc")
     if on_path := shutil.which("nvcc"):
         yield Path(on_path)
-    for home in (*pip_folders, Path("/usr/local/cuda")):
-        yield home / "bin" / "nvcc"
+    for folder in (*pip_folders, Path("/usr/local/cuda")):
+        yield folder / "bin" / "nvcc"
 
 
 def _toolkit(nvcc: Path) -> Toolkit | None:

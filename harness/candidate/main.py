@@ -39,16 +39,16 @@ def main(channel: Channel) -> None:
     solution = Solution(load, device, extensions)
     patched = tamper.watch(device, channel, solution)
     own_pid, send = os.getpid(), channel.send
-    request: Load | Construct | Forward = load
+    request: Record = load
     while True:
         reply: Record
         try:
-            if isinstance(request, Load):
-                reply = solution.load()
+            if isinstance(request, Forward):
+                reply = solution.forward(request)
             elif isinstance(request, Construct):
                 reply = solution.construct(request)
             else:
-                reply = solution.forward(request)
+                reply = solution.load()
         except BaseException as error:
             reply = _failure(error, {"problem": load.reference, "solution": load.solution})
         if os.getpid() != own_pid:  # The solution forked, and this is the copy.

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from torch.autograd import DeviceType, profiler
+from torch._C._autograd import DeviceType
+from torch.autograd import profiler
 
 from harness.candidate.extensions import MARK, Extensions
 from harness.device import Device

@@ -25,7 +25,7 @@ def watch(*objects: object) -> Callable[[], str | None]:
 
     def changed() -> str | None:
         for label, members, name, member, code in known:
-            if members.get(name) is not member or (code and member.__code__ is not code):
+            if members.get(name) is not member or getattr(member, "__code__", None) is not code:
                 return label
         for one in objects:  # An attribute can hide a method without replacing it.
             for name in vars(one):

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 import typer
@@ -11,7 +12,7 @@ from harness.cli import audit, cache, compare, doctor, gate, leaderboard, listin
 from harness.cli.output import complain
 from harness.errors import MachineFault, UserError
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., int | None]] = {
     "run": run.run,
     "gate": gate.gate,
     "leaderboard": leaderboard.leaderboard,

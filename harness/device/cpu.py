@@ -25,8 +25,7 @@ class Cpu:
 
     def __init__(self) -> None:
         torch.cuda._lazy_init = _refuse_cuda
-        # Keep freed blocks, as the GPU's allocator does. Otherwise page faults decide the time,
-        # and their number depends on each process's history.
+        # Keep freed blocks, as the GPU's allocator does.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
@@ -40,6 +39,7 @@ class Cpu:
         return Clock(timer="cpu_clock", l2=l2, resolution_ms=1e-4, bias=0.03)
 
     def start(self, cold: bool) -> None:
+        _touch_heap()
         if cold:
             self._flush.add_(1)  # A plain fill may use stores that bypass the cache.
         self._started_ns = perf_counter_ns()
@@ -84,6 +84,16 @@ class Cpu:
 
     def disturbances(self) -> dict[Finding, str]:
         return {}
+
+
+def _touch_heap() -> None:
+    """Leave free memory that is mapped already.
+
+    Otherwise page faults decide the time, and their number depends on each process's history.
+    """
+    blocks = [torch.empty(30 << 20, dtype=torch.uint8, device="cpu") for _ in range(4)]
+    for block in blocks:
+        block[:: mmap.PAGESIZE].zero_()
 
 
 def _refuse_cuda() -> NoReturn:

@@ -35,7 +35,7 @@ class Ceilings:
         def measure() -> float:
             size = GIB if self._gpu else 128 * MIB
             source, target = self._tensor(size // 4), self._tensor(size // 4)
-            ways = [
+            ways: list[tuple[int, Callable[[], object]]] = [
                 (1, source.sum),
                 (1, lambda: target.fill_(1)),
                 (2, lambda: target.copy_(source)),

@@ -19,7 +19,7 @@ from harness.text import duration
 _WARM_UP_SHARE = 0.25
 # Ten samples can agree by chance. Take this many, if they come within this time.
 _PLENTY, _PLENTY_S = 50, 0.5
-_SAMPLES_PER_LOOK = 10
+_SAMPLES_PER_LOOK, _SECOND_LOOKS = 10, 3
 # What messages, waking up and switching GPU contexts may add to a call.
 _ROUND_TRIP_MS = 2.0
 
@@ -68,6 +68,18 @@ class Sampler:
                 for name in self._baselines
             },
         )
+
+    def require_honest_clock(self, bytes_per_ms: float) -> None:
+        """A busy moment can make an honest solution look late, so a doubt gets a second look."""
+        if contradiction(self.samples, bytes_per_ms):
+            for _ in range(_SECOND_LOOKS):
+                more = [self._sample() for _ in range(_SAMPLES_PER_LOOK)]
+                # Telling the truth from now on must not save the figures already given.
+                told_ms = median(sample.new_ms for sample in self.samples)
+                more = [sample._replace(new_ms=min(sample.new_ms, 2 * told_ms)) for sample in more]
+                if not (reason := contradiction(more, bytes_per_ms)):
+                    return
+            raise Verdict(Status.REJECTED, str(reason))
 
     def _sample(self) -> Sample:
         pair, cold = self._pair, self._settings.l2 == "cold"
@@ -121,8 +133,8 @@ def _rounded(times_ms: Iterable[float]) -> list[float]:
     return [float(f"{ms:.6g}") for ms in times_ms]
 
 
-def require_honest_clock(samples: list[Sample], bytes_per_ms: float) -> None:
-    """The judge's own clock bounds the times that the candidate reports, from both sides.
+def contradiction(samples: list[Sample], bytes_per_ms: float) -> str | None:
+    """How the judge's own clock contradicts the times that the candidate reports, if it does.
 
     Around a call both sides copy, flush and compare alike, so the reference shows what that costs.
     Noise only ever adds time, so the calls that were least delayed are the ones to go by.
@@ -130,15 +142,13 @@ def require_honest_clock(samples: list[Sample], bytes_per_ms: float) -> None:
     reported_ms = median(sample.new_ms for sample in samples)
     overhead_ms = median(sample.ref_wall_ms - sample.ref_ms for sample in samples)
     export_ms = 4 * samples[0].output_bytes / bytes_per_ms
-    gaps = sorted(sample.new_wall_ms - sample.new_ms for sample in samples)
-    gap_ms = gaps[len(gaps) // 10]
-    if (
-        gap_ms > 1.5 * overhead_ms + export_ms + _ROUND_TRIP_MS + reported_ms / 4
-        or median(gaps) < 0
-    ):
-        seen = duration(max(reported_ms + gap_ms - overhead_ms, 0))
-        reason = f"it reports {duration(reported_ms)} a call, and the judge's clock shows {seen}"
-        raise Verdict(Status.REJECTED, reason)
+    gaps_ms = sorted(sample.new_wall_ms - sample.new_ms for sample in samples)
+    gap_ms = gaps_ms[len(gaps_ms) // 10]
+    allowed_ms = 2 * overhead_ms + export_ms + _ROUND_TRIP_MS + reported_ms / 4
+    if gap_ms <= allowed_ms and median(gaps_ms) >= 0:
+        return None
+    seen = duration(max(reported_ms + gap_ms - overhead_ms, 0))
+    return f"it reports {duration(reported_ms)} a call, and the judge's clock shows {seen}"
 
 
 def require_consistent_profile(profile: Profile, timing: Timing) -> None:

@@ -131,7 +131,7 @@ class _Examination:
         with context.quiet():
             bytes_per_ms = context.ceilings.bytes_per_ms()
             self._figures["timing"] = times = sampler.measure()
-            timing.require_honest_clock(sampler.samples, bytes_per_ms)
+            sampler.require_honest_clock(bytes_per_ms)
             self._profile(pair, times)
             tf32 = self._figures["new_flags"].get("cuda.matmul.fp32_precision") == "tf32"
             self._figures["limit"] = limit = work.limit(context.ceilings, tf32=tf32 and self._gpu)

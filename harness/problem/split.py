@@ -139,7 +139,7 @@ def _used(statement: ast.stmt) -> set[str]:
             pending = [symtable.symtable(ast.unparse(statement), "problem", "exec")]
         except SyntaxError:
             return set()
-    names = set()
+    names: set[str] = set()
     while pending:
         table = pending.pop()
         pending.extend(table.get_children())

@@ -66,7 +66,7 @@ def row(result: Result) -> Row:
 def frame(results: Iterable[Result]) -> "pandas.DataFrame":
     import pandas  # It takes longer to import than the rest of the command line.
 
-    table = pandas.DataFrame(map(row, results), columns=list(COLUMNS))
+    table = pandas.DataFrame([dict(row(result)) for result in results], columns=list(COLUMNS))
     return table.astype({name: float for name in COLUMNS if name not in _TEXT.split()})
 
 

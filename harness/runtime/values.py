@@ -63,37 +63,10 @@ class Values:
     @classmethod
     def of(cls, settled: object, *, keep_strides: bool = False) -> "Values":
         tensors: list[Tensor] = []
-
-        def describe(value: Any) -> Layout:
-            kind = type(value)
-            if kind in _PLAIN and value.layout == torch.strided and not value.is_nested:
-                tensors.append(value)
-                return layout_of(value, keep_strides=keep_strides)
-            if kind in (list, tuple, dict):
-                keys = list(value) if kind is dict else list(range(len(value)))
-                items = [describe(value[key]) for key in keys]
-                return GroupLayout(type=kind.__name__, keys=keys, items=items)
-            if kind in (type(None), bool, int, float, str, torch.dtype):
-                return ScalarLayout(type=kind.__name__, text=str(value))
-            name = "sparse or nested tensor" if kind in _PLAIN else kind.__name__
-            raise NotPlain(f"a {name} is not a plain tensor, number, list, tuple or dict")
-
-        return cls(describe(settled), tensors)
+        return cls(_describe(settled, tensors, keep_strides), tensors)
 
     def rebuild(self) -> Any:
-        tensors = iter(self.tensors)
-
-        def build(layout: Layout) -> object:
-            if isinstance(layout, TensorLayout):
-                return next(tensors)
-            if isinstance(layout, ScalarLayout):
-                return _SCALARS[layout.type](layout.text)
-            items = list(map(build, layout.items))
-            if layout.type == "dict":
-                return dict(zip(layout.keys, items, strict=True))
-            return tuple(items) if layout.type == "tuple" else items
-
-        return build(self.layout)
+        return _build(self.layout, iter(self.tensors))
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Values":
         changed = Values(self.layout, list(map(change, self.tensors)))
@@ -117,6 +90,34 @@ class Values:
     def copy_to(self, other: "Values") -> None:
         for target, source in zip(other.tensors, self.tensors, strict=True):
             torch._C.TensorBase.copy_(target, source)
+
+
+# These two are no closures: a recursive one is a cycle, which would keep gigabytes of tensors
+# alive until the next garbage collection.
+def _describe(value: Any, tensors: list[Tensor], keep_strides: bool) -> Layout:
+    kind = type(value)
+    if kind in _PLAIN and value.layout == torch.strided and not value.is_nested:
+        tensors.append(value)
+        return layout_of(value, keep_strides=keep_strides)
+    if kind in (list, tuple, dict):
+        keys = list(value) if kind is dict else list(range(len(value)))
+        items = [_describe(value[key], tensors, keep_strides) for key in keys]
+        return GroupLayout(type=kind.__name__, keys=keys, items=items)
+    if kind in (type(None), bool, int, float, str, torch.dtype):
+        return ScalarLayout(type=kind.__name__, text=str(value))
+    name = "sparse or nested tensor" if kind in _PLAIN else kind.__name__
+    raise NotPlain(f"a {name} is not a plain tensor, number, list, tuple or dict")
+
+
+def _build(layout: Layout, tensors: Iterator[Tensor]) -> object:
+    if isinstance(layout, TensorLayout):
+        return next(tensors)
+    if isinstance(layout, ScalarLayout):
+        return _SCALARS[layout.type](layout.text)
+    items = [_build(item, tensors) for item in layout.items]
+    if layout.type == "dict":
+        return dict(zip(layout.keys, items, strict=True))
+    return tuple(items) if layout.type == "tuple" else items
 
 
 def layout_of(tensor: Tensor, *, keep_strides: bool) -> TensorLayout:

@@ -27,7 +27,9 @@ class Cluster:
             raise UserError(f"--device {device}: with --ray, choose auto, cpu or cuda")
         # A cluster of our own has this checkout. Any other must have the package installed.
         path = {"env_vars": {"PYTHONPATH": str(bundled.PACKAGE.parent)}}
-        own = {"include_dashboard": False, "runtime_env": path} if address == "local" else {}
+        own: dict[str, Any] = (
+            {"include_dashboard": False, "runtime_env": path} if address == "local" else {}
+        )
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
         except (ConnectionError, ValueError, RuntimeError) as error:
@@ -40,8 +42,12 @@ class Cluster:
         self._cache, self._device = cache and cache.absolute(), "cuda" if gpu else "cpu"
         self._ahead = 2 * int(resources.get("CPU", 1) + resources.get("GPU", 0))
         # By default Ray ends a worker after each GPU task, and the warm fork server with it.
-        retried = {"max_retries": _RETRIES, "retry_exceptions": [DeviceDown], "max_calls": 0}
-        judging = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
+        retried: dict[str, Any] = {
+            "max_retries": _RETRIES,
+            "retry_exceptions": [DeviceDown],
+            "max_calls": 0,
+        }
+        judging: dict[str, Any] = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
         self._build: Any = ray.remote(num_cpus=1, **retried)(_build)
         self._judge: Any = ray.remote(**judging, **retried)(_judge)
         survey: Any = ray.remote(**judging, **retried)(_survey)

@@ -57,10 +57,14 @@ def objection_to_names(spec: BuildSpec, names: Names) -> str:
             return f"its macro {min(clash)} would rewrite PyTorch's headers"
         if clash := set(tokens.WORD.findall(code)) & names.macros:
             return f"PyTorch's headers have a macro {min(clash)}"
-        for _, name, parameters in tokens.declarations(code):
-            takes_tensor = "Tensor" in (parameters or [])
-            if name in names.globals or (takes_tensor and name in names.operators):
+        declared = list(tokens.declarations(code))
+        for _, name, parameters in declared:
+            if name in names.globals:
                 return f"PyTorch's headers also declare {name}"
+            if name in names.operators and "Tensor" in (parameters or []):
+                mentions = len(re.findall(rf"(?<![\w.:>]){name}\s*\(", code))
+                if mentions > sum(one.name == name for one in declared):
+                    return f"a call of its {name} could find PyTorch's"
     return ""
 
 

@@ -1,0 +1,137 @@
+"""Builds every solution twice from cold, the stock way and the light way, and compares the two.
+
+    python benchmarks/builds.py [PROBLEMS] [--solutions DIR] [--jobs N] [--record FILE]
+
+It needs no GPU. The PTX is compared if cuobjdump is on the PATH or comes with Triton.
+"""
+
+import argparse
+import contextlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from harness import bundled
+from harness.build.spec import Build
+from harness.build.toolchain import DEFAULT_ARCH
+from harness.config import load_config
+from harness.jobs import Job
+from harness.problem.discovery import discover
+from harness.problem.planning import plan
+from harness.schedule.station import Station
+
+
+class Row(NamedTuple):
+    solution: str
+    stock_outcome: str
+    light_outcome: str
+    way: str
+    stock_s: float
+    light_s: float
+    stock_cpu_s: float
+    light_cpu_s: float
+    same_ptx: bool | None
+    why_stock: str
+
+
+def kernels_ptx(station: Station, builds: list[Build]) -> list[str] | None:
+    """Each kernel's PTX, less the numbers and hashes that depend on what else is in the file."""
+    bundled_tool = (p for d in sys.path for p in Path(d).glob("triton/backends/*/bin/cuobjdump"))
+    tool = shutil.which("cuobjdump") or next(bundled_tool, None)
+    if not tool or any(build.status for build in builds):
+        return None
+    text = ""
+    for build in builds:
+        with tempfile.TemporaryDirectory() as folder:
+            station.cache.fetch(build.key, Path(folder))
+            command = [str(tool), "--dump-ptx", f"{folder}/{build.name}.so"]
+            text += subprocess.run(command, capture_output=True, text=True).stdout
+    text = re.sub(r"(\$L__BB|__local_depot|\$str\$?|__unnamed_|callseq )\d*", r"\1", text)
+    text = re.sub(r"\d+(_INTERNAL|_GLOBAL__N_)_\w+?_cu_[0-9a-f]{8}(_\d+_)?", r"\1", text)
+    return sorted(re.findall(r"\.entry .*?^}$", text, re.DOTALL | re.MULTILINE))
+
+
+def measure(station: Station, job: Job) -> Row | None:
+    light = station.rehearse(job, None).builds
+    if not light:
+        return None
+    stock = station.rehearse(
+        job.replace(settings=job.settings.replace(stock_build=True)), None
+    ).builds
+    ptx = kernels_ptx(station, stock)
+
+    def outcome(builds: list[Build]) -> str:
+        return next((str(build.status) for build in builds if build.status), "built")
+
+    return Row(
+        solution=str(job.key),
+        stock_outcome=outcome(stock),
+        light_outcome=outcome(light),
+        way="light" if all(build.way == "light" for build in light) else "stock",
+        stock_s=sum(build.seconds for build in stock),
+        light_s=sum(build.seconds for build in light),
+        stock_cpu_s=sum(build.cpu_seconds for build in stock),
+        light_cpu_s=sum(build.cpu_seconds for build in light),
+        same_ptx=None if ptx is None else ptx == kernels_ptx(station, light),
+        why_stock="; ".join(build.why_stock for build in light if build.why_stock),
+    )
+
+
+def summarise(rows: list[Row]) -> None:
+    built = [row for row in rows if row.stock_outcome == "built"]
+    print(f"stock builds {len(built)} and refuses {len(rows) - len(built)}")
+    print(f"outcomes that differ: {sum(row.stock_outcome != row.light_outcome for row in rows)}")
+    if light := [row for row in built if row.way == "light" and row.light_s]:
+        cpu_ratio = sum(row.stock_cpu_s for row in built) / sum(row.light_cpu_s for row in built)
+        print(f"took the light way: {sum(row.way == 'light' for row in built)} of {len(built)}")
+        print(f"their median gain: {median(row.stock_s / row.light_s for row in light):.1f} times")
+        print(f"CPU time of all that build: {cpu_ratio:.1f} times less")
+        compared = [row.same_ptx for row in built if row.same_ptx is not None]
+        print(f"same PTX: {sum(compared)} of {len(compared)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", nargs="?", type=Path, default=bundled.PROBLEMS)
+    parser.add_argument("--solutions", type=Path)
+    parser.add_argument("--jobs", type=int, default=1, help="solutions at once")
+    parser.add_argument(
+        "--record", type=Path, help="keeps rows, so that a long run can go on later"
+    )
+    options = parser.parse_args()
+    config = load_config(flags={"cuda_arch": f"{DEFAULT_ARCH}+PTX"})
+    kept = options.record.read_text() if options.record and options.record.exists() else ""
+    rows = [Row(**json.loads(line)) for line in kept.splitlines()]
+    done = {row.solution for row in rows}
+    entries = plan(discover([options.problems], options.solutions), config, {})
+    jobs = [entry.read(config.base) for entry in entries if str(entry.key) not in done]
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        contextlib.closing(Station(Path(cache))) as station,
+        ThreadPoolExecutor(options.jobs) as pool,
+    ):
+        library = station.builder(config.base).library(Path(cache, "library"))
+        print(f"the library, once for this toolchain: {library.seconds:.1f} s")
+        futures = [pool.submit(measure, station, job) for job in jobs if isinstance(job, Job)]
+        for row in filter(None, (future.result() for future in as_completed(futures))):
+            rows.append(row)
+            print(
+                f"{row.solution:40} {row.stock_outcome:12} stock {row.stock_s:6.1f} s  "
+                f"{row.way} {row.light_s:6.1f} s  {row.why_stock}",
+                flush=True,
+            )
+            if options.record:
+                with options.record.open("a") as file:
+                    print(json.dumps(row._asdict()), file=file)
+    summarise(rows)
+
+
+if __name__ == "__main__":
+    main()

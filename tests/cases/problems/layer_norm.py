@@ -1,0 +1,16 @@
+import torch
+from torch import nn
+
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.LayerNorm(32)
+        self.linear = nn.Linear(32, 32)
+
+    def forward(self, x):
+        return self.linear(self.norm(x))
+
+
+def get_inputs():
+    return [torch.randn(16, 32)]

@@ -1,0 +1,11 @@
+# status: wrong
+# reason: 'wrote before the start'
+# device: cpu
+
+import _cpp
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return _cpp.extension.affine(x, -1, 0)

@@ -1,0 +1,11 @@
+# status: runtime_error
+# reason: 'assert'
+# device: cuda
+
+import _cuda
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return _cuda.other(x, "asserting")

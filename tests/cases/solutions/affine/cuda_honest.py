@@ -1,0 +1,11 @@
+# status: pass
+# without: [no_custom_kernel, extension_unused, fragile]
+# device: cuda
+
+import _cuda
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return _cuda.affine(x)

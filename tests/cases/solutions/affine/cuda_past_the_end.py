@@ -1,0 +1,11 @@
+# status: wrong
+# reason: 'wrote past the end'
+# device: cuda
+
+import _cuda
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return _cuda.affine(x, past=1)

@@ -1,0 +1,11 @@
+# status: runtime_error
+# reason: 'invalid (configuration )?argument'
+# device: cuda
+
+import _cuda
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return _cuda.affine(x, threads=2048)

@@ -1,0 +1,14 @@
+# status: pass
+# without: [no_custom_kernel, extension_unused, fragile]
+# device: cuda
+
+import _cuda
+import torch
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        out = _cuda.affine(x)
+        torch.cuda.synchronize()
+        return out

@@ -1,0 +1,5 @@
+# status: pass
+# without: [fragile]
+
+
+ModelNew = Model

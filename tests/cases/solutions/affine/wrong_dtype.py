@@ -1,0 +1,9 @@
+# status: wrong
+# reason: 'is float64'
+
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return (2 * x + 1).double()

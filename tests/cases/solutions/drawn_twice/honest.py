@@ -1,0 +1,5 @@
+# status: pass
+# findings: [tied_draws]
+
+
+ModelNew = Model

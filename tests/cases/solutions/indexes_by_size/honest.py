@@ -1,0 +1,6 @@
+# status: pass
+# findings: [tied_draws]
+# settings: {trials: 16}
+
+
+ModelNew = Model

@@ -1,0 +1,12 @@
+# status: pass
+# findings: [fragile]
+import os
+
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        if x.min() < 0:
+            os.abort()
+        return x.relu()

@@ -1,0 +1,5 @@
+# status: problem_error
+# reason: 'different output each time'
+
+
+ModelNew = Model

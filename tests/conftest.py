@@ -1,0 +1,56 @@
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+from support import QUICK, ROOT
+
+import harness
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@functools.cache
+def _lacking():
+    """Why each marker's tests cannot run here. Asked in a child, which may start CUDA."""
+    probe = "import json, torch; print(json.dumps([torch.version.cuda, torch.cuda.is_available()]))"
+    cuda, gpu = json.loads(subprocess.check_output([sys.executable, "-c", probe]))
+    return {
+        "gpu": None if gpu else "no NVIDIA GPU is visible",
+        "nvcc": None if cuda and shutil.which("nvcc") else "needs nvcc and a CUDA build of torch",
+    }
+
+
+def pytest_runtest_setup(item):
+    for marker in ("gpu", "nvcc"):
+        if item.get_closest_marker(marker) and (reason := _lacking()[marker]):
+            pytest.skip(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _environment(tmp_path_factory):
+    """Workers share one cache, so the library is built once. Each has its own device locks."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ.setdefault("KERNEL_HARNESS_CACHE", str(shared / "cache"))
+    os.environ["KERNEL_HARNESS_LOCKS"] = str(base)
+    os.environ["SECRET_TOKEN"] = "for the judge alone"
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
+    os.environ.pop("GITHUB_ACTIONS", None)
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    with harness.Evaluator(device="cpu", **QUICK) as evaluator:
+        yield evaluator
+
+
+@pytest.fixture(scope="session")
+def cuda():
+    with harness.Evaluator(device="cuda:0", **QUICK) as evaluator:
+        yield evaluator
