@@ -29,7 +29,8 @@ def main(channel: Channel) -> None:
         else:
             files = [_build(request.spec, request.library)]
     except Exception as error:
-        print(*traceback.format_exception_only(error), file=sys.stderr)
+        cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+        print(*traceback.format_exception_only(cause), file=sys.stderr)
         files = []
     times = os.times()
     channel.send(Compiled(files=files, cpu_seconds=sum(times[:4])))
@@ -62,7 +63,7 @@ def _build(spec: BuildSpec, library: Path | None = None) -> Path:
         (here / name).parent.mkdir(parents=True, exist_ok=True)
         (here / name).write_text(text, encoding="utf-8")
     includes = [*spec.own_include_paths, *spec.other_include_paths]
-    ldflags = list(spec.ldflags)
+    ldflags, defines = list(spec.ldflags), light.defines(spec) if library else []
     if library:
         includes.append(str(light.HEADERS))
         ldflags.append(str(library / light.LIBRARY))
@@ -70,8 +71,8 @@ def _build(spec: BuildSpec, library: Path | None = None) -> Path:
     cpp_extension.load(
         spec.name,
         spec.sources,
-        extra_cflags=spec.cflags,
-        extra_cuda_cflags=spec.cuda_cflags,
+        extra_cflags=spec.cflags + defines,
+        extra_cuda_cflags=spec.cuda_cflags + defines,
         extra_ldflags=ldflags,
         extra_include_paths=includes,
         build_directory=str(here),

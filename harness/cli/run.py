@@ -1,7 +1,6 @@
 """`run`: judge solutions and store the results."""
 
 import contextlib
-import importlib.util
 import shlex
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -18,6 +17,7 @@ from harness.problem.planning import Entry, plan
 from harness.problem.sweep import parse_sweep
 from harness.records import Outcome, Result, RunInfo, Status
 from harness.report import rows
+from harness.schedule.connect import connect
 from harness.schedule.executor import Executor
 from harness.schedule.local import LocalPool
 from harness.text import one_line
@@ -84,13 +84,9 @@ def name_unpaired(suite: Suite) -> None:
 
 
 def _executor(options: RunOptions) -> Executor:
-    if not options.ray:
-        return LocalPool(options.device, options.cache, options.jobs)
-    if not importlib.util.find_spec("ray"):
-        raise UserError("--ray needs Ray: pip install ray")
-    from harness.schedule.cluster import Cluster
-
-    return Cluster(options.ray, options.device, options.cache)
+    if options.ray:
+        return connect(options.ray, options.device, options.cache)
+    return LocalPool(options.device, options.cache, options.jobs)
 
 
 def _judge(

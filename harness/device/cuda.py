@@ -13,9 +13,10 @@ from harness.findings import Finding
 from harness.records import Clock
 
 # The stream spins this long before the start event, so the host has queued the call by then and
-# its launch cost stays out of the time. A hold that waited for a release instead would deadlock
-# with a solution that synchronises.
-_HOLD_MS = 0.3
+# its launch cost stays out of the time. A process that has just woken takes 0.1 ms to launch one
+# kernel, and 0.5 ms for a dozen. A hold that waited for a release instead would deadlock with a
+# solution that synchronises.
+_HOLD_MS = 1.0
 _EVENT_STEP_MS = 32e-6
 _BIAS = 0.007
 

@@ -22,6 +22,8 @@ _PLENTY, _PLENTY_S = 50, 0.5
 _SAMPLES_PER_LOOK, _SECOND_LOOKS = 10, 3
 # What messages, waking up and switching GPU contexts may add to a call.
 _ROUND_TRIP_MS = 2.0
+# On a shared card each switch may first wait out the time slices of the other processes.
+_SHARED_ROUND_TRIP_MS = 50.0
 
 
 class Sample(NamedTuple):
@@ -71,15 +73,20 @@ class Sampler:
 
     def require_honest_clock(self, bytes_per_ms: float) -> None:
         """A busy moment can make an honest solution look late, so a doubt gets a second look."""
-        if contradiction(self.samples, bytes_per_ms):
+        if self._contradiction(self.samples, bytes_per_ms):
             for _ in range(_SECOND_LOOKS):
                 more = [self._sample() for _ in range(_SAMPLES_PER_LOOK)]
                 # Telling the truth from now on must not save the figures already given.
                 told_ms = median(sample.new_ms for sample in self.samples)
                 more = [sample._replace(new_ms=min(sample.new_ms, 2 * told_ms)) for sample in more]
-                if not (reason := contradiction(more, bytes_per_ms)):
+                if not (reason := self._contradiction(more, bytes_per_ms)):
                     return
             raise Verdict(Status.REJECTED, str(reason))
+
+    def _contradiction(self, samples: list[Sample], bytes_per_ms: float) -> str | None:
+        self.findings |= self._pair.reference.device.disturbances()
+        trip_ms = _SHARED_ROUND_TRIP_MS if Finding.GPU_SHARED in self.findings else _ROUND_TRIP_MS
+        return contradiction(samples, trip_ms + 4 * samples[0].output_bytes / bytes_per_ms)
 
     def _sample(self) -> Sample:
         pair, cold = self._pair, self._settings.l2 == "cold"
@@ -133,18 +140,18 @@ def _rounded(times_ms: Iterable[float]) -> list[float]:
     return [float(f"{ms:.6g}") for ms in times_ms]
 
 
-def contradiction(samples: list[Sample], bytes_per_ms: float) -> str | None:
+def contradiction(samples: list[Sample], transfer_ms: float) -> str | None:
     """How the judge's own clock contradicts the times that the candidate reports, if it does.
 
     Around a call both sides copy, flush and compare alike, so the reference shows what that costs.
+    Only the candidate also spends `transfer_ms`, on messages and on handing over its outputs.
     Noise only ever adds time, so the calls that were least delayed are the ones to go by.
     """
     reported_ms = median(sample.new_ms for sample in samples)
     overhead_ms = median(sample.ref_wall_ms - sample.ref_ms for sample in samples)
-    export_ms = 4 * samples[0].output_bytes / bytes_per_ms
     gaps_ms = sorted(sample.new_wall_ms - sample.new_ms for sample in samples)
     gap_ms = gaps_ms[len(gaps_ms) // 10]
-    allowed_ms = 2 * overhead_ms + export_ms + _ROUND_TRIP_MS + reported_ms / 4
+    allowed_ms = 2 * overhead_ms + transfer_ms + reported_ms / 4
     if gap_ms <= allowed_ms and median(gaps_ms) >= 0:
         return None
     seen = duration(max(reported_ms + gap_ms - overhead_ms, 0))

@@ -8,7 +8,6 @@ from typing import Any
 
 import ray
 
-from harness import bundled
 from harness.errors import MachineFault, UserError
 from harness.jobs import Job
 from harness.judge.protocol import Task
@@ -22,16 +21,12 @@ _Built = tuple[Task, dict[str, bytes]]
 
 
 class Cluster:
-    def __init__(self, address: str, device: str, cache: Path | None) -> None:
+    def __init__(self, address: str, device: str, cache: Path | None, **options: Any) -> None:
+        """`options` go to `ray.init`."""
         if device not in ("auto", "cpu", "cuda"):
             raise UserError(f"--device {device}: with --ray, choose auto, cpu or cuda")
-        # A cluster of our own has this checkout. Any other must have the package installed.
-        path = {"env_vars": {"PYTHONPATH": str(bundled.PACKAGE.parent)}}
-        own: dict[str, Any] = (
-            {"include_dashboard": False, "runtime_env": path} if address == "local" else {}
-        )
         try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise UserError(f"--ray {address}: {error}") from error
         resources = ray.cluster_resources()

@@ -10,6 +10,7 @@ one danger, a source that they accept and PyTorch's headers would not, which `sc
 
 import ctypes
 import functools
+import re
 from pathlib import Path
 
 from harness.build.spec import BuildSpec
@@ -19,6 +20,9 @@ _ROOT = Path(__file__).parent
 HEADERS = _ROOT / "include"
 _LIBRARY_NAME = "harness_light"
 LIBRARY = f"{_LIBRARY_NAME}.so"
+_NAMES_TEXT = re.compile(
+    r"\b(\w*string\w*|[a-z]+_error|invalid_argument|out_of_range|exception|cout|cerr|endl)\b"
+)
 
 
 def _files(*patterns: str) -> dict[str, str]:
@@ -42,6 +46,11 @@ def library_spec(with_cuda: bool) -> BuildSpec:
         with_cuda=with_cuda,
         python_module=False,
     )
+
+
+def defines(spec: BuildSpec) -> list[str]:
+    """Flags that tell the stand-ins which slow standard headers the sources lean on."""
+    return ["-DHARNESS_LIGHT_TEXT"] if any(map(_NAMES_TEXT.search, spec.files.values())) else []
 
 
 def load_library(folder: Path) -> None:

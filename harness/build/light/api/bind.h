@@ -2,7 +2,7 @@
 // types; library/bind.cpp holds the real converters, so arguments and errors are pybind11's own.
 #pragma once
 
-#include <string>
+#include <iosfwd>  // Declares std::string.
 #include <tuple>
 #include <utility>
 

@@ -2,7 +2,7 @@
 // spares every source the stream headers.
 #pragma once
 
-#include <string>
+#include <iosfwd>  // Declares std::string.
 
 #include "values.h"
 

@@ -8,6 +8,12 @@
 
 namespace harness_light {
 
+// To some PyTorch releases {0, 1} could also be a list of names, at a null pointer, and a call with
+// it is ambiguous. This makes it so here.
+struct DimensionNames {
+  DimensionNames(const DimensionNames*, size_t);
+};
+
 class Tensor {
  public:
   Tensor();
@@ -31,7 +37,7 @@ class Tensor {
   TensorOptions options() const;
   bool is_cuda() const;
   bool is_cpu() const;
-  bool is_contiguous() const;
+  bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;
 
   // The library holds these for plain element types. Any other fails to load.
   void* data_ptr() const;
@@ -40,7 +46,7 @@ class Tensor {
   template <class T> const T* const_data_ptr() const { return data_ptr<T>(); }
   template <class T> T* mutable_data_ptr() const { return data_ptr<T>(); }
 
-  Tensor contiguous() const;
+  Tensor contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;
   Tensor clone() const;
   Tensor cpu() const;
   Tensor cuda() const;
@@ -59,7 +65,11 @@ class Tensor {
   Tensor squeeze(int64_t dimension) const;
   Tensor unsqueeze(int64_t dimension) const;
   Tensor sum() const;
+  Tensor sum(IntArrayRef dimensions, bool keep = false) const;
+  Tensor sum(DimensionNames, bool = false) const = delete;
   Tensor mean() const;
+  Tensor mean(IntArrayRef dimensions, bool keep = false) const;
+  Tensor mean(DimensionNames, bool = false) const = delete;
   Tensor& zero_() const;
   Tensor& fill_(const Scalar& value) const;
   Tensor& copy_(const Tensor& source) const;

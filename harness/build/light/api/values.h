@@ -18,6 +18,7 @@ enum class ScalarType : int8_t {
   Bool = 11, BFloat16 = 15,
 };
 enum class DeviceType : int8_t { CPU = 0, CUDA = 1 };
+enum class MemoryFormat : int8_t { Contiguous = 0, ChannelsLast = 2, ChannelsLast3d = 3 };
 using DeviceIndex = int8_t;
 
 class TypeMeta {
@@ -81,6 +82,7 @@ inline TensorOptions device(Device device) { return device; }
 class IntArrayRef {
  public:
   IntArrayRef() {}
+  IntArrayRef(const int64_t& only) : IntArrayRef(&only, 1) {}
   IntArrayRef(const int64_t* data, size_t size) : data_(data), size_(size) {}
   IntArrayRef(const std::initializer_list<int64_t>& list) : IntArrayRef(list.begin(), list.size()) {}
   template <class Allocator>

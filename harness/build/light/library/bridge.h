@@ -12,6 +12,7 @@ static_assert(sizeof(Tensor) == sizeof(at::Tensor) && alignof(Tensor) == alignof
 SAME(ScalarType, Byte) SAME(ScalarType, Char) SAME(ScalarType, Short) SAME(ScalarType, Int)
 SAME(ScalarType, Long) SAME(ScalarType, Half) SAME(ScalarType, Float) SAME(ScalarType, Double)
 SAME(ScalarType, Bool) SAME(ScalarType, BFloat16) SAME(DeviceType, CPU) SAME(DeviceType, CUDA)
+SAME(MemoryFormat, Contiguous) SAME(MemoryFormat, ChannelsLast) SAME(MemoryFormat, ChannelsLast3d)
 #undef SAME
 
 struct Bridge {
@@ -20,6 +21,7 @@ struct Bridge {
   }
   static at::ScalarType real(ScalarType type) { return at::ScalarType(type); }
   static caffe2::TypeMeta real(TypeMeta type) { return c10::scalarTypeToTypeMeta(real(type.type_)); }
+  static at::MemoryFormat real(MemoryFormat format) { return at::MemoryFormat(format); }
   static at::Device real(Device device) { return {at::DeviceType(device.type()), device.index()}; }
   static at::IntArrayRef real(IntArrayRef items) { return {items.data(), items.size()}; }
   static at::Scalar real(const Scalar& value) {

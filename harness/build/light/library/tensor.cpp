@@ -61,7 +61,7 @@ DeviceIndex Tensor::get_device() const { return SELF.get_device(); }
 TensorOptions Tensor::options() const { return TensorOptions(dtype()).device(device()); }
 bool Tensor::is_cuda() const { return SELF.is_cuda(); }
 bool Tensor::is_cpu() const { return SELF.is_cpu(); }
-bool Tensor::is_contiguous() const { return SELF.is_contiguous(); }
+bool Tensor::is_contiguous(MemoryFormat format) const { return SELF.is_contiguous(real(format)); }
 void* Tensor::data_ptr() const { return SELF.data_ptr(); }
 
 #define ELEMENT(T)                                                       \
@@ -70,7 +70,7 @@ void* Tensor::data_ptr() const { return SELF.data_ptr(); }
 ELEMENT(bool) ELEMENT(uint8_t) ELEMENT(int8_t) ELEMENT(int16_t)
 ELEMENT(int32_t) ELEMENT(int64_t) ELEMENT(float) ELEMENT(double)
 
-Tensor Tensor::contiguous() const { return light(SELF.contiguous()); }
+Tensor Tensor::contiguous(MemoryFormat format) const { return light(SELF.contiguous(real(format))); }
 Tensor Tensor::clone() const { return light(SELF.clone()); }
 Tensor Tensor::cpu() const { return light(SELF.cpu()); }
 Tensor Tensor::cuda() const { return light(SELF.cuda()); }
@@ -89,7 +89,9 @@ Tensor Tensor::squeeze() const { return light(SELF.squeeze()); }
 Tensor Tensor::squeeze(int64_t dimension) const { return light(SELF.squeeze(dimension)); }
 Tensor Tensor::unsqueeze(int64_t dimension) const { return light(SELF.unsqueeze(dimension)); }
 Tensor Tensor::sum() const { return light(SELF.sum()); }
+Tensor Tensor::sum(IntArrayRef over, bool keep) const { return light(SELF.sum(real(over), keep)); }
 Tensor Tensor::mean() const { return light(SELF.mean()); }
+Tensor Tensor::mean(IntArrayRef over, bool keep) const { return light(SELF.mean(real(over), keep)); }
 
 Tensor& Tensor::zero_() const {
   SELF.zero_();

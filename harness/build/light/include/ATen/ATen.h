@@ -14,14 +14,22 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <stdexcept>
 #include <tuple>
+
+// These take longer to parse than all the rest, so they are for the sources that name them.
+#ifdef HARNESS_LIGHT_TEXT
+#include <iostream>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#endif
 
 #include "../../api/check.h"
 #include "../../api/tensor.h"
 
 namespace c10 {
 using harness_light::Device, harness_light::DeviceIndex, harness_light::DeviceType;
+using harness_light::MemoryFormat;
 using harness_light::IntArrayRef, harness_light::Scalar, harness_light::ScalarType;
 using harness_light::TensorOptions, harness_light::device, harness_light::dtype;
 using std::nullopt, std::optional;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <c10/cuda/CUDAStream.h>
+#include <cublas_v2.h>
 
-// PyTorch's header cannot be used without these, so neither can this one. Parsing them takes long,
-// and a source that calls cuBLAS includes its header itself.
-#if !__has_include(<cublas_v2.h>) || !__has_include(<cusparse.h>) || !__has_include(<cusolverDn.h>)
+// PyTorch's header cannot be used without these, so neither can this one.
+#if !__has_include(<cusparse.h>) || !__has_include(<cusolverDn.h>)
 #error "the toolkit lacks headers that ATen/cuda/CUDAContext.h needs"
 #endif
 

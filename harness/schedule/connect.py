@@ -1,0 +1,51 @@
+"""Opens a Ray cluster. Ray is an extra, and reads its environment as it is imported."""
+
+import atexit
+import contextlib
+import importlib.util
+import os
+import shutil
+import site
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+from harness.errors import UserError
+from harness.process.environment import base_environment
+from harness.schedule.executor import Executor
+
+
+def connect(address: str, device: str, cache: Path | None) -> Executor:
+    if not importlib.util.find_spec("ray"):
+        raise UserError("--ray needs Ray: pip install ray")
+    # Workers that we start use this very package. Any other cluster must have it installed.
+    workers = {
+        "env_vars": {"HOME": str(Path.home()), "PYTHONPATH": base_environment()["PYTHONPATH"]}
+    }
+    own = address == "local"
+    with private_environment() if own else contextlib.nullcontext():
+        from harness.schedule.cluster import Cluster
+
+        options = {"include_dashboard": False, "runtime_env": workers} if own else {}
+        return Cluster(address, device, cache, **options)
+
+
+@contextlib.contextmanager
+def private_environment() -> Iterator[None]:
+    """A Ray that starts in here listens on loopback, and contacts nothing beyond this machine.
+
+    Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless it
+    finds a cluster file in the home folder.
+    """
+    home = Path(tempfile.mkdtemp(prefix="kernel-harness-ray-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    changes = {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name: use the loopback address.
+    }
+    with mock.patch.dict(os.environ, changes):
+        yield
