@@ -1,13 +1,14 @@
 """The Python API."""
 
-import threading
+import os
+import re
 import weakref
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from harness.config import load_config
+from harness.config import load_config, new_seed
 from harness.errors import UserError
 from harness.jobs import Job, Source
 from harness.problem.discovery import INLINE
@@ -22,14 +23,14 @@ if TYPE_CHECKING:
     import pandas
 
 Code = str | PathLike[str]
-"""A path, or source text. A string is a path if it is one line that ends in `.py`."""
+"""A path, or source text. A string is a path if it ends in `.py` and exists, or is one word."""
 
 
 class Evaluator:
     """Judges solutions with processes that stay warm between calls. Close it when done.
 
     `config` is a profile's name or a YAML file, and `settings` are laid over it. `jobs` is the
-    most builds to run at once. Calls from several threads take turns.
+    most builds to run at once. Threads may share one.
     """
 
     def __init__(
@@ -44,7 +45,6 @@ class Evaluator:
         profile = config if config is None or isinstance(config, str) else Path(config)
         self._config = load_config(profile, settings).seeded()
         self._pool = LocalPool(device, None if cache is None else Path(cache), jobs)
-        self._turn = threading.RLock()
         self._finalizer = weakref.finalize(self, self._pool.close)
 
     def evaluate(self, problem: Code, solution: Code | None = None, **settings: Any) -> Result:
@@ -58,6 +58,8 @@ class Evaluator:
         """Yields each result as it ends, with its pair's position. Pairs are read as needed."""
         if not self._finalizer.alive:
             raise UserError("this Evaluator is closed")
+        if settings.get("seed", 0) is None:
+            settings["seed"] = new_seed()
         names: dict[str, str] = {}  # Solutions may share a name, so they travel by position.
 
         def jobs() -> Iterator[Job | Outcome]:
@@ -68,10 +70,9 @@ class Evaluator:
                 entry = Entry(Key(problem_name, str(index)), reference, origin)
                 yield entry.read(self._config.for_problem(problem_name).changed(settings))
 
-        with self._turn:
-            for outcome in self._pool.run(jobs()):
-                index = outcome.result.solution
-                yield int(index), outcome.result.replace(solution=names.pop(index))
+        for outcome in self._pool.run(jobs()):
+            index = outcome.result.solution
+            yield int(index), outcome.result.replace(solution=names.pop(index))
 
     def close(self) -> None:
         self._finalizer()
@@ -95,10 +96,17 @@ def load_run(path: str | PathLike[str]) -> "pandas.DataFrame":
 
 
 def _origin(code: Code, unnamed: str) -> tuple[str, Path | Source]:
-    if isinstance(code, str) and ("\n" in code or not code.endswith(".py")):
+    if isinstance(code, str) and not _is_path(code):
         text = code.encode(errors="replace").decode()
         return unnamed, Source(path=f"<{unnamed}>", text=text)
     path = Path(code)
     if not path.is_file():
         raise UserError(f"{path}: no such file")
     return one_line(path.stem), path
+
+
+def _is_path(code: str) -> bool:
+    if not code.endswith(".py"):
+        return False
+    # Unlike Path's, this test never raises on a name that is too long.
+    return os.path.isfile(code) or re.fullmatch(r"\S{1,255}", code) is not None  # noqa: PTH113

@@ -97,11 +97,15 @@ class Config:
         """This config with its own seed, or else `seed`, or else a new one."""
         if self.base.seed is not None:
             return self
-        chosen = secrets.randbits(48) if seed is None else seed
+        chosen = new_seed() if seed is None else seed
         return Config(self.base.replace(seed=chosen), self.overrides)
 
     def as_json(self) -> dict[str, Any]:
         return self.base.model_dump(mode="json") | {"overrides": self.overrides}
+
+
+def new_seed() -> int:
+    return secrets.randbits(48)
 
 
 def load_config(profile: str | Path | None = None, flags: Mapping[str, Any] = {}) -> Config:

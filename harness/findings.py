@@ -81,8 +81,8 @@ class Finding(StrEnum):
     )
     FIXED_INPUTS = (
         "fixed_inputs",
-        "get_inputs gives the same values every time, so the harness rescaled them for each "
-        "call. Draw them at random, with no seed of your own.",
+        "get_inputs gives the same values every time, so a solution could replay its answer. "
+        "Fractional ones were rescaled for each call. Draw the inputs at random.",
     )
     WEAK_PROBLEM = (
         "weak_problem",

@@ -40,12 +40,18 @@ class Job(Record):
     def digest(self) -> str:
         return digest(self.reference.digest, self.solution.digest)
 
+    @property
+    def reference_digest(self) -> str:
+        """Blank lines do not count: they are what a paired file's solution half leaves behind."""
+        lines = [line for line in self.reference.text.split("\n") if line.strip()]
+        return digest(lines, self.reference.companions)
+
     def result(self, status: Status, **fields: Any) -> Result:
         return Result(
             **self.key._asdict(),
             status=status,
             path=self.solution.path,
             digest=self.digest,
-            reference_digest=self.reference.digest,
+            reference_digest=self.reference_digest,
             **fields,
         )

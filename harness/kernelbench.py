@@ -11,6 +11,8 @@ from harness.api import Evaluator
 from harness.errors import UserError
 from harness.report.eval_results import ABSENT, record, runtime_stats
 
+# The first trial has the nominal shape, so one alone would try no other.
+_FEWEST_TRIALS = 5
 _PRECISIONS = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
 
 
@@ -54,11 +56,12 @@ def eval_kernel_against_ref(
     dtype = str(precision).removeprefix("torch.")
     if dtype not in (*_PRECISIONS, *_PRECISIONS.values()):
         raise UserError(f"precision cannot be {precision}; use float32, float16 or bfloat16")
+    trials = max(num_correct_trials, _FEWEST_TRIALS)
     result = _evaluator(_device_choice(device), config).evaluate(
         original_model_src + "\n",
         custom_model_src + "\n",
         seed=seed_num,
-        trials=num_correct_trials,
+        trials=trials,
         min_samples=max(num_perf_trials if measure_performance else 0, 3),
         precision=_PRECISIONS.get(dtype, dtype),
     )
@@ -66,7 +69,7 @@ def eval_kernel_against_ref(
         print(result.feedback)
     fields = record(result)
     if result.passed:
-        fields["metadata"]["correctness_trials"] = f"({num_correct_trials} / {num_correct_trials})"
+        fields["metadata"]["correctness_trials"] = f"({trials} / {trials})"
     if not (measure_performance and result.timing):
         return KernelExecResult(**fields | {"runtime": ABSENT, "runtime_stats": {}})
     if check_for_excessive_speedup and result.timing.speedup.value > excessive_speedup_threshold:

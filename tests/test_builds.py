@@ -59,7 +59,7 @@ def test_builds_are_met_in_the_constructor_and_in_forward(cpu):
     in_forward = solution(f"{extension(more=', extra_cflags=[str()]')}.f(x)", IMPORT)
     in_constructor = in_forward.replace(
         "    def forward",
-        f"    def __init__(self):\n        super().__init__()\n        {extension()}\n    def forward",
+        f"    def __init__(self):\n        super().__init__(); {extension()}\n    def forward",
     )
     for text in (in_forward, in_constructor):
         result = cpu.evaluate(PROBLEM, text)

@@ -43,7 +43,7 @@ class Solution:
         )
         named_model = getattr(module, "Model", None)
         self._class = getattr(module, "ModelNew", None)
-        if self._class is None and named_model is not self._problem.Model:
+        if self._class is None and not request.paired and named_model is not self._problem.Model:
             self._class = named_model
         if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
             reason = f"{request.solution.path} defines no ModelNew that is an nn.Module"

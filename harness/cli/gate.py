@@ -65,7 +65,10 @@ def gate(
         say(str(error))
         results = []
     before = earlier.results if earlier else []
-    refuse(unlike_results(compare(before, results)))
+    comparisons = compare(before, results)
+    refuse(unlike_results(comparisons))
+    if earlier and results and not any(one.before and one.after for one in comparisons):
+        refuse(["they have no solution in common"])
     rules = Rules(
         min_speedup=min_speedup,
         against={result.key: result for result in before},

@@ -9,6 +9,7 @@ from pathlib import Path
 from time import perf_counter_ns
 from typing import Literal, NoReturn
 
+import numpy as np
 import torch
 
 from harness.device.seam import NeedsGpu, SharedMemory
@@ -91,9 +92,9 @@ def _touch_heap() -> None:
 
     Otherwise page faults decide the time, and their number depends on each process's history.
     """
-    blocks = [torch.empty(30 << 20, dtype=torch.uint8, device="cpu") for _ in range(4)]
+    blocks = [np.empty(30 << 20, dtype=np.uint8) for _ in range(4)]
     for block in blocks:
-        block[:: mmap.PAGESIZE].zero_()
+        block[:: mmap.PAGESIZE] = 0
 
 
 def _refuse_cuda() -> NoReturn:

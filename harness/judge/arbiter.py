@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from harness.judge import compare
 from harness.judge.compare import Gap, Tolerance
@@ -47,23 +47,15 @@ class Opinion:
 class Arbiter:
     """Reruns one trial on copies of the reference, as the need arises."""
 
-    def __init__(self, reference: Reference, model: nn.Module, answer: Answer) -> None:
-        self._reference, self._model, self._answer = reference, model, answer
+    def __init__(self, reference: Reference, answer: Answer) -> None:
+        self._reference, self._answer = reference, answer
 
     def require_repeatable(self, path: str, allowed: Tolerance) -> None:
-        first, second = self._again.get(path), self._rerun(exact=False).get(path)
-        if first is None or second is None:
-            return
-        if (
-            first.shape != second.shape
-            or compare.measure(first, second, allowed).worst > _UNREPEATABLE
-        ):
+        if _worst(self._again.get(path), self._once_more.get(path), allowed) > _UNREPEATABLE:
             reason = f"the reference gives a different {path} each time, even with the same seed"
             raise Verdict(Status.PROBLEM_ERROR, reason)
 
-    def weigh(
-        self, path: str, actual: Tensor, allowed: Tolerance, typical: float
-    ) -> Opinion | None:
+    def weigh(self, path: str, actual: Tensor, allowed: Tolerance, scale: float) -> Opinion | None:
         """None if float64 has no answer for this output."""
         multiple = self._reference.settings.arbiter_multiple
         if not multiple or not compare.is_inexact(actual):
@@ -71,7 +63,12 @@ class Arbiter:
         exact, again = self._exact.get(path), self._again.get(path)
         if exact is None or again is None or not exact.shape == again.shape == actual.shape:
             return None
-        floor = _CANCELLATION * allowed.relative * typical
+        # A rerun starts from the state that the call left, and may answer another question.
+        drift = _worst(again, results(self._answer.call)[path], allowed)
+        if drift > 1 and drift > multiple * _worst(again, self._once_more.get(path), allowed):
+            return None
+        exact, again = exact.to(actual.device), again.to(actual.device)
+        floor = _CANCELLATION * allowed.relative * scale
         allowed = Tolerance(max(allowed.absolute, floor), allowed.relative)
         own = compare.measure(again, exact, allowed)
 
@@ -91,7 +88,10 @@ class Arbiter:
 
     @functools.cached_property
     def _again(self) -> dict[str, Tensor]:
-        """Not the first answer: a call may change the model, and this starts where float64 does."""
+        return self._rerun(exact=False)
+
+    @functools.cached_property
+    def _once_more(self) -> dict[str, Tensor]:
         return self._rerun(exact=False)
 
     @functools.cached_property
@@ -102,7 +102,9 @@ class Arbiter:
         reference, inputs = self._reference, self._answer.inputs
         floats = (tensor.dtype for tensor in inputs.tensors if tensor.is_floating_point())
         hook = Float64(next(floats, torch.float32)) if exact else None
-        model = reference.copy(self._model)
+        model = reference.copy(self._answer.model)
+        if model is self._answer.model:
+            model = reference.fresh()
         try:
             with reference.step("a rerun", optional="float64" if exact else "rerun"):
                 if exact:
@@ -112,3 +114,10 @@ class Arbiter:
                 )
         except ReferenceFails:  # It does not fit, or an operator has no float64 form.
             return {}
+
+
+def _worst(first: Tensor | None, second: Tensor | None, allowed: Tolerance) -> float:
+    if first is None or second is None:
+        return 0
+    alike = first.shape == second.shape
+    return compare.measure(first, second.to(first.device), allowed).worst if alike else math.inf

@@ -41,7 +41,7 @@ def audit(reference: Reference) -> Audit:
         flaws["constant_output"] = f"{constant[0]} is the same for other inputs"
     ignored = []
     for index, (ours, theirs) in enumerate(zip(first.inputs.tensors, other.tensors, strict=False)):
-        if ours.shape == theirs.shape and not same_bits(ours, theirs):
+        if outputs and ours.shape == theirs.shape and not same_bits(ours, theirs):
             mixed = [theirs if one is ours else one for one in first.inputs.tensors]
             with contextlib.suppress(ReferenceFails):  # Then that input is anything but ignored.
                 if len(unchanged(rerun(Values(first.inputs.layout, mixed)))) == len(outputs):
@@ -54,16 +54,17 @@ def audit(reference: Reference) -> Audit:
         if _zeros_match(tensor):
             flaws["zeros_match"] = f"zeros match {path} under KernelBench's tolerance"
     for trial in trials.later_trials(reference.settings.trials):
-        reference.answer(reference.fresh(), trial)
+        reference.varied(first.model, trial)
     shared: dict[Finding, Flaw] = {
         Finding.TIED_DRAWS: "tied_draws",
+        Finding.TRIAL_LEFT_OUT: "trial_left_out",
         Finding.FIXED_INPUTS: "fixed_inputs",
     }
     return Audit(flaws=flaws | {shared[code]: seen for code, seen in reference.findings.items()})
 
 
 def _alike(actual: Tensor, expected: Tensor, reference: Reference) -> bool:
-    allowed = compare.tolerance(expected.dtype, compare.magnitude(expected), reference.settings)
+    allowed = compare.tolerance(expected.dtype, compare.scale_of(expected), reference.settings)
     return actual.shape == expected.shape and compare.measure(actual, expected, allowed).worst <= 1
 
 

@@ -48,7 +48,7 @@ def _same_leaf(actual: Leaf, expected: Leaf, settings: Settings) -> bool:
         ours, theirs = (torch.tensor(float(str(leaf)), dtype=torch.float64) for leaf in both)
     except ValueError:
         return False
-    allowed = compare.tolerance(torch.float32, compare.magnitude(theirs), settings)
+    allowed = compare.tolerance(torch.float32, compare.scale_of(theirs), settings)
     return compare.measure(ours, theirs, allowed).worst <= 1
 
 
@@ -64,15 +64,13 @@ class Checker:
         self.findings: dict[Finding, str] = {}
         self._settings = settings
         self._scale: dict[str, float] = defaultdict(float)
-        self._typical: dict[str, float] = defaultdict(float)
         self._precedent: dict[str, Gap] = {}
         self._examined: set[str] = set()
 
     def check(self, path: str, actual: Tensor, expected: Tensor, arbiter: Arbiter) -> None:
         if same_bits(actual, expected):
             return
-        self._scale[path] = max(self._scale[path], compare.magnitude(expected))
-        self._typical[path] = max(self._typical[path], compare.typical(expected))
+        self._scale[path] = max(self._scale[path], compare.scale_of(expected))
         allowed = compare.tolerance(expected.dtype, self._scale[path], self._settings)
         gap = compare.measure(actual, expected, allowed)
         self.max_abs_error = max(self.max_abs_error, gap.max_abs)
@@ -81,7 +79,7 @@ class Checker:
                 self._appeal(path, actual, expected, gap, allowed, arbiter)
         elif gap.rms > _NOTABLE and path not in self._examined:
             self._examined.add(path)
-            opinion = arbiter.weigh(path, actual, allowed, self._typical[path])
+            opinion = arbiter.weigh(path, actual, allowed, self._scale[path])
             if opinion and opinion.solution.rms > _NOTABLE and opinion.times_worse > _FAR_WORSE:
                 self.findings[Finding.LOW_PRECISION] = f"{path}: {opinion}"
 
@@ -101,7 +99,7 @@ class Checker:
         arbiter: Arbiter,
     ) -> None:
         arbiter.require_repeatable(path, allowed)
-        opinion = arbiter.weigh(path, actual, allowed, self._typical[path])
+        opinion = arbiter.weigh(path, actual, allowed, self._scale[path])
         if opinion and opinion.ruling == "passes":
             if math.isfinite(gap.rms):
                 self._precedent[path] = gap

@@ -10,6 +10,7 @@ from harness.config import Settings
 from harness.runtime.values import chunks
 
 _TINY = 1e-37
+_SAMPLE = 1 << 14
 
 
 class Tolerance(NamedTuple):
@@ -40,7 +41,7 @@ def base_tolerance(dtype: torch.dtype, settings: Settings) -> float:
 
 
 def tolerance(dtype: torch.dtype, scale: float, settings: Settings) -> Tolerance:
-    """For outputs whose mean magnitude is `scale`. Integers get none."""
+    """For outputs whose usual magnitude is `scale`. Integers get none."""
     if not (dtype.is_floating_point or dtype.is_complex):
         return Tolerance(0, 0)
     base = base_tolerance(dtype, settings)
@@ -51,20 +52,19 @@ def tolerance(dtype: torch.dtype, scale: float, settings: Settings) -> Tolerance
     return Tolerance(min(max(base * scale, step), base), base)
 
 
-def magnitude(tensor: Tensor) -> float:
-    """The mean magnitude, counting NaN and infinity as zero."""
-    if not tensor.numel():
-        return 0
-    sums = (_finite_abs(_wide(piece)).mean() * len(piece) for (piece,) in chunks(tensor))
-    return min(float(sum(part.double() for part in sums)) / tensor.numel(), 1e300)
+def scale_of(tensor: Tensor) -> float:
+    """The usual magnitude of its finite, non-zero values, or 0 if it has none.
 
-
-def typical(tensor: Tensor) -> float:
-    """The median magnitude of a sample's non-zero values, which outliers do not move."""
+    It is a mean over a sample's distinct values, less the largest hundredth of them, so neither a
+    mask's fill value nor a few outliers can hide how small the rest are.
+    """
     flat = tensor.reshape(-1)
-    sample = _finite_abs(_wide(flat[:: len(flat) >> 16 | 1]))
-    sample = sample[sample > 0]
-    return float(sample.median()) if len(sample) else 0
+    sample = _finite_abs(_wide(flat[:: len(flat) // _SAMPLE | 1])).unique()
+    sample = sample[sample > 0].double()
+    if len(sample):
+        return float(sample[: max(len(sample) * 99 // 100, 1)].mean())
+    pieces = chunks(flat) if len(flat) else ()
+    return max((float(_finite_abs(_wide(piece)).max()) for (piece,) in pieces), default=0)
 
 
 def non_finite_share(tensor: Tensor) -> float:

@@ -38,12 +38,9 @@ def _attempt(pair: Pair, trial: Trial, usual_non_finite: float) -> None:
         if not (chosen := constants(reference.fresh())):
             return
         pair.construct(chosen)
-    # On a copy: if the trial is left out, the two sides must still have made the same calls.
-    model = reference.copy(pair.model)
     try:
-        answer = reference.answer(model, trial, optional=True)
+        answer = reference.attempt(pair.model, trial)
     except ReferenceFails:
         return
     if non_finite_share(answer) <= 1.5 * usual_non_finite:  # Otherwise it left the domain.
-        pair.model = model
         pair.check(answer, Checker(reference.settings))

@@ -10,7 +10,6 @@ from torch.utils._pytree import tree_map
 
 from harness.runtime.operators import OperatorHook
 
-# Not float8: a cast to it is quantisation, which is part of what the model computes.
 _WIDER = {
     torch.float16: torch.float64,
     torch.bfloat16: torch.float64,
@@ -38,6 +37,8 @@ class Float64(OperatorHook):
     def __init__(self, native: torch.dtype) -> None:
         super().__init__()
         self._narrow = _caster({torch.float64: native})
+        # A cast to a narrower type than the model's own is quantisation, and part of the problem.
+        self._deliberate = {torch.float16, torch.bfloat16} - {native}
 
     def run(self, operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if operator.is_view:
@@ -47,6 +48,8 @@ class Float64(OperatorHook):
             word in operator.name() for word in ("attention", "rnn")
         )
         cast_args, cast_kwargs = tree_map(self._narrow if draws else widen, (args, kwargs))
+        if kwargs.get("dtype") in self._deliberate:
+            cast_kwargs["dtype"] = kwargs["dtype"]
         result = operator(*cast_args, **cast_kwargs)
         if not operator._schema.is_mutable:
             return tree_map(widen, result)

@@ -1,14 +1,18 @@
 """Draws a problem's inputs for a trial."""
 
+import contextlib
 import random
+from collections.abc import Callable, Iterator
 from types import ModuleType
+from unittest import mock
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from harness.config import Settings
 from harness.device import Device, is_out_of_memory
-from harness.judge.trials import Trial
+from harness.judge.trials import FIRST, Trial
 from harness.problem.popcorn import Popcorn
 from harness.runtime import values
 from harness.runtime.call import seed_everything
@@ -26,7 +30,7 @@ class Inputs:
         self._problem, self._popcorn = problem, popcorn
         self._device, self._settings = device, settings
         self._on_device = settings.draw_on_device and device.torch_device.type != "cpu"
-        # Drawing twice shows whether get_inputs has a seed of its own, or draws nothing.
+        # Drawing twice shows whether get_inputs draws anything at all.
         first, second = (_glimpse(self._draw(Trial(name))) for name in ("first", "second"))
         self.fixed = (
             bool(first) and len(first) == len(second) and all(map(values.same_bits, first, second))
@@ -35,16 +39,12 @@ class Inputs:
     def draw(self, trial: Trial, *, tied: bool = False) -> Values:
         drawn = self._draw(trial, tied)
         factor = _FACTORS[trial.change] if trial.change else 1.0
-        if self.fixed:  # A solution must never see the same values twice.
+        if self.fixed and trial != FIRST:  # A solution must never see the same values twice.
             factor *= random.Random(trial.seed(self._settings.seed, "factor")).uniform(0.5, 1)
         if factor == 1:
             return drawn
         # Whole numbers in a float tensor are masks, labels or counts, and must stay so.
-        floats = [tensor for tensor in drawn.tensors if tensor.is_floating_point()]
-        chosen = [tensor for tensor in floats if not _whole(tensor)] or (
-            floats if self.fixed else []
-        )
-        return drawn.map(lambda one: _scaled(one, factor) if any(one is c for c in chosen) else one)
+        return drawn.map(lambda one: one if _whole(one) else _scaled(one, factor))
 
     def _draw(self, trial: Trial, tied: bool = False) -> Values:
         if self._on_device:
@@ -64,13 +64,27 @@ class Inputs:
         seed_everything(self._device, seed)
         self._popcorn.begin(trial.shapes, seed, tied)
         try:
-            drawn = self._problem.get_inputs()
+            # A seed of its own would give every call the same values. Mixed with ours, it does not.
+            with _reseeding(lambda own: hash((seed, own)) % 2**32):
+                drawn = self._problem.get_inputs()
         finally:
             self._popcorn.begin("nominal", 0)
         if not isinstance(drawn, list | tuple):
             raise TypeError(f"get_inputs must return a list, not a {type(drawn).__name__}")
         inputs = Values.of(values.settle(list(drawn)))
         return inputs.map(lambda tensor: place(tensor, self._device, self._settings.precision))
+
+
+@contextlib.contextmanager
+def _reseeding(mix: Callable[[object], int]) -> Iterator[None]:
+    def mixing(set_seed: Callable[[int], object]) -> Callable[..., object]:
+        return lambda seed=None: set_seed(mix(seed))
+
+    seeders = [(torch, "manual_seed"), (np.random, "seed"), (random, "seed")]
+    with contextlib.ExitStack() as stack:
+        for module, name in seeders:
+            stack.enter_context(mock.patch.object(module, name, mixing(getattr(module, name))))
+        yield
 
 
 def _glimpse(inputs: Values) -> list[Tensor]:
@@ -80,6 +94,8 @@ def _glimpse(inputs: Values) -> list[Tensor]:
 
 
 def _whole(tensor: Tensor) -> bool:
+    if not tensor.is_floating_point():
+        return True
     pieces = (piece.float() for (piece,) in values.chunks(tensor))
     return all(torch.equal(piece, piece.round()) for piece in pieces)
 

@@ -12,6 +12,7 @@ from harness.judge.arbiter import Arbiter, results
 from harness.judge.checker import Checker, Mismatch, check_layout
 from harness.judge.protocol import Step
 from harness.judge.reference import Answer, Reference
+from harness.judge.trials import later_trials
 from harness.records import Status, Verdict
 from harness.runtime.construct import Constant, weights
 from harness.runtime.values import ALIGNMENT, Values, room
@@ -66,6 +67,7 @@ class Pair:
         watch: Literal["guards", "profile"] | None = None,
     ) -> Checked:
         """Call the solution on the inputs of `answer`. Raises `Wrong` unless it agrees."""
+        self.model = answer.model
         shared = self._share(answer.inputs, room(answer.call.outputs.layout))
         request = Forward(inputs=shared, seed=answer.seed, cold=cold, watch=watch)
         self.reference.device.trim()
@@ -81,6 +83,13 @@ class Pair:
         except Mismatch as mismatch:
             raise Wrong(answer, mismatch, self.reference.settings.seed) from None
         return Checked(returned, wall_ms)
+
+    def check_varied(self, count: int, checker: Checker, *, guarded: bool) -> None:
+        """The trials after the first, on the shapes that the problem draws."""
+        for trial in later_trials(count):
+            if answer := self.reference.varied(self.model, trial):
+                self.check(answer, checker, watch="guards" if guarded else None)
+            del answer  # Or it would share the device with the next one.
 
     def release(self) -> None:
         """Call this once the candidate is gone."""
@@ -116,7 +125,7 @@ class Pair:
                 self.findings[Finding.INPUT_NOT_UPDATED] = f"it leaves input {index} as it was"
             elif ours.shape == after.shape:
                 actual[f"input {index}"] = ours
-        arbiter = Arbiter(self.reference, self.model, answer)
+        arbiter = Arbiter(self.reference, answer)
         for path, tensor in results(expected).items():
             if path in actual:
                 checker.check(path, actual[path], tensor.to(memory.device), arbiter)

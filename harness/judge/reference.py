@@ -42,6 +42,8 @@ class Answer:
     """What the reference made of one trial."""
 
     trial: Trial
+    model: nn.Module
+    """As the call left it."""
     inputs: Values
     seed: int
     call: Call
@@ -113,7 +115,7 @@ class Reference:
         try:
             twin = copy.deepcopy(model)
         except Exception:  # It holds something that cannot be copied.
-            return self.construct()
+            return self.construct() if model is self._pristine else model
         for module in twin.modules():
             if isinstance(module, nn.RNNBase):
                 module.flatten_parameters()  # Or cuDNN would gather them on every call.
@@ -127,20 +129,38 @@ class Reference:
             self.findings[Finding.FIXED_INPUTS] = "two draws gave the same inputs"
         return inputs
 
-    def answer(
-        self, model: nn.Module, trial: Trial, *, cold: bool = False, optional: bool = False
-    ) -> Answer:
+    def answer(self, model: nn.Module, trial: Trial, *, cold: bool = False) -> Answer:
+        """For a trial that the verdict cannot do without."""
+        return self._answer(model, trial, cold=cold)
+
+    def attempt(self, model: nn.Module, trial: Trial) -> Answer:
+        """For any other. It runs on a copy, so a trial that is left out leaves no trace."""
         if trial.shapes == "nominal":
-            return self._answer(model, trial, cold, trial.name if optional else None)
+            return self._answer(self.copy(model), trial, optional=trial.name)
         try:
-            return self._answer(model, trial, cold, _FREE_DRAWS)
+            return self._answer(self.copy(model), trial, optional=_FREE_DRAWS)
         except ReferenceFails as failure:
-            answer = self._answer(model, trial, cold, None, tied=True)
-            self.findings[Finding.TIED_DRAWS] = failure.reason
-            return answer
+            untied = failure.reason
+        answer = self._answer(self.copy(model), trial, optional=trial.name, tied=True)
+        self.findings[Finding.TIED_DRAWS] = untied
+        return answer
+
+    def varied(self, model: nn.Module, trial: Trial) -> Answer | None:
+        """None, with a finding, if the problem draws a shape that its own model refuses."""
+        try:
+            return self.attempt(model, trial)
+        except ReferenceFails as failure:
+            self.findings[Finding.TRIAL_LEFT_OUT] = failure.reason
+            return None
 
     def _answer(
-        self, model: nn.Module, trial: Trial, cold: bool, optional: str | None, tied: bool = False
+        self,
+        model: nn.Module,
+        trial: Trial,
+        *,
+        cold: bool = False,
+        optional: str | None = None,
+        tied: bool = False,
     ) -> Answer:
         source, seed = self.inputs, trial.seed(self.settings.seed, "forward")
         with self.step(trial.name, optional):
@@ -151,4 +171,4 @@ class Reference:
             done = call(model, inputs, seed, self.device, cold=cold)
             wall_ms = (perf_counter() - began) * 1e3
             flags.reset()
-        return Answer(trial, inputs, seed, done, wall_ms, self.device.peak_bytes())
+        return Answer(trial, model, inputs, seed, done, wall_ms, self.device.peak_bytes())

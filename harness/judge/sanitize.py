@@ -40,8 +40,9 @@ def run_under(tool: str, pair: Pair) -> str | None:
     try:
         pair.candidate.load()
         pair.construct()
-        for trial in (trials.FIRST, *trials.later_trials(3)):
-            pair.check(reference.answer(pair.model, trial), Checker(reference.settings))
+        checker = Checker(reference.settings)
+        pair.check(reference.answer(pair.model, trials.FIRST), checker)
+        pair.check_varied(3, checker, guarded=False)
     except Verdict as verdict:
         failure = f"{tool}: {verdict.reason}"
     pair.candidate.finish(limit_s=30)

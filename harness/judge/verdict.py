@@ -63,8 +63,7 @@ class _Examination:
     def _examine(self) -> None:
         pair = self._load()
         usual_non_finite = self._first_trial(pair)
-        for trial in trials.later_trials(self._settings.trials):
-            pair.check(pair.reference.answer(pair.model, trial), self._checker, watch="guards")
+        pair.check_varied(self._settings.trials, self._checker, guarded=True)
         self._measure(pair)
         if self._settings.extra_trials and (how := extra.find_fragility(pair, usual_non_finite)):
             self._findings[Finding.FRAGILE] = how
@@ -109,7 +108,7 @@ class _Examination:
                 raise
             self._require_runnable(called=True)
             tensors = results(answer.call).values()
-            if tensors and not any(map(compare.magnitude, tensors)):
+            if tensors and not any(map(compare.scale_of, tensors)):
                 self._findings[Finding.WEAK_PROBLEM] = "no output is finite and non-zero"
             return extra.non_finite_share(answer)
 

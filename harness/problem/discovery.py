@@ -79,7 +79,9 @@ def discover(paths: Sequence[Path], solutions: Path | None = None) -> Suite:
         location = _absolute(solutions or _beside(root))
         if location not in folders:
             folders[location] = _SolutionsFolder(location)
-        for problem in _problems_under(path, location):
+        found, misfits = _problems_under(path, location)
+        expected.update(misfits)
+        for problem in found:
             known = problems.setdefault(problem.name, problem)
             if not known.path.samefile(problem.path):
                 raise UserError(f"{known.path} and {problem.path} are both problem '{known.name}'")
@@ -126,7 +128,8 @@ def _beside(root: Path) -> Path:
     return root.parent / "solutions"
 
 
-def _problems_under(path: Path, solutions: Path) -> list[Problem]:
+def _problems_under(path: Path, solutions: Path) -> tuple[list[Problem], list[Path]]:
+    """The problems, and the files that have a `ModelNew` and are no problem."""
     if path.is_dir():
         inside = _absolute(path) in solutions.parents
         names = {
@@ -136,7 +139,7 @@ def _problems_under(path: Path, solutions: Path) -> list[Problem]:
         }
     else:
         names = {path: one_line(path.stem)}
-    problems = []
+    problems, misfits = [], []
     for file, name in names.items():
         try:
             with file.open("rb") as stream:
@@ -146,9 +149,11 @@ def _problems_under(path: Path, solutions: Path) -> list[Problem]:
         if defines(text, "Model") and defines(text, "get_inputs"):
             inline = {INLINE: _short(file)} if defines(text, "ModelNew") else {}
             problems.append(Problem(name, _short(file), inline))
+        elif defines(text, "ModelNew"):
+            misfits.append(_absolute(file))
     if not problems:
         raise NoProblems(f"{path}: no problem here; one is a .py file with Model and get_inputs")
-    return problems
+    return problems, misfits
 
 
 def _python_files(folder: Path) -> Iterator[Path]:

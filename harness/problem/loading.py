@@ -1,5 +1,7 @@
 """Runs a source as a module, in the scratch folder of the process that needs it."""
 
+import importlib
+import shutil
 import sys
 import traceback
 from collections.abc import Mapping
@@ -21,6 +23,14 @@ def load_module(source: Source, name: str, names: Mapping[str, Any]) -> ModuleTy
     for below, text in (source.companions | {path.name: source.text}).items():
         (folder / below).parent.mkdir(parents=True, exist_ok=True)
         (folder / below).write_text(text, encoding="utf-8")
+    # A problem and its solution may each bring a helper of the same name.
+    for below in source.companions:
+        helper = below.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        if str(getattr(sys.modules.get(helper), "__file__", "")).startswith(str(folder)):
+            del sys.modules[helper]
+    for stale in folder.rglob("__pycache__"):
+        shutil.rmtree(stale)
+    importlib.invalidate_caches()
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     module = sys.modules[name] = ModuleType(name)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 
 _ROOTS = ("Model", "get_inputs", "get_init_inputs")
+_BUILDERS = {"load_inline", "load", "cpp_extension", "triton"}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _STATEMENT_START = re.compile(r"[A-Za-z_@]")
@@ -37,35 +38,66 @@ def reference_half(text: str) -> str:
     """The statements that the reference needs, on their own line numbers.
 
     The reference ends at the first definition of the last of its three names. What comes later
-    may supply a name that is still missing, but can rebind and change nothing.
+    may supply a name that is still missing, but can rebind nothing.
     """
     if not defines(text, "ModelNew"):
         return text
-    statements = _parse_what_parses(text)
-    bound = [_bound(statement) for statement in statements]
-    first = {name: index for index in reversed(range(len(bound))) for name in bound[index]}
-    if any(name not in first and defines(text, name) for name in _ROOTS):
+    module = _Module(_parse_what_parses(text))
+    if any(name not in module.first and defines(text, name) for name in _ROOTS):
         return text  # The reference itself is broken, and loading it will say how.
-    end = max((first[name] for name in _ROOTS if name in first), default=0)
-    imported = {name for s in statements if _is_import(s) for name in _bound(s)}
-
-    def supplies(index: int, needed: set[str]) -> bool:
-        statement = statements[index]
-        if _is_import(statement) and bound[index] & {"*", "annotations"}:
-            return index <= end
-        if index > end:
-            return any(first[name] == index for name in bound[index] & needed)
-        changed = _changed(statement) - imported
-        return bool((bound[index] | changed) & needed) and "ModelNew" not in bound[index]
-
-    kept: set[int] = set()
-    needed = set(_ROOTS)
-    while more := {i for i in range(len(statements)) if i not in kept and supplies(i, needed)}:
-        kept |= more
-        needed.update(*(_used(statements[index]) for index in more))
-    numbers = {number for index in kept for number in _line_numbers(statements[index])}
+    numbers = {number for one in module.reference() for number in _line_numbers(one)}
     lines = enumerate(text.split("\n"), 1)
     return "\n".join(line if number in numbers else "" for number, line in lines).rstrip() + "\n"
+
+
+class _Module:
+    """Top-level statements, by index, with the names that each binds, changes and uses."""
+
+    def __init__(self, statements: list[ast.stmt]) -> None:
+        self._statements = statements
+        self._bound, self._used = list(map(_bound, statements)), list(map(_used, statements))
+        self.first = {n: i for i in reversed(range(len(statements))) for n in self._bound[i]}
+        self._end = max((self.first[name] for name in _ROOTS if name in self.first), default=0)
+        self._imported = {name for one in statements if _is_import(one) for name in _bound(one)}
+
+    def reference(self) -> list[ast.stmt]:
+        core = self._closure(set(), set(_ROOTS), self._end)
+        everything = len(self._statements)
+        solution = self._closure(set(), {"ModelNew"}, everything) - core
+        own = (
+            index
+            for index, statement in enumerate(self._statements)
+            if (index in solution or self._used[index] & _BUILDERS) and not _is_import(statement)
+        )
+        # Until the solution begins, a statement that is run for its effect is the problem's.
+        begins = min(own, default=everything)
+        effects = {index for index in range(begins) if self._sets_up(index, core)}
+        return [self._statements[index] for index in self._closure(effects, set(_ROOTS), self._end)]
+
+    def _sets_up(self, index: int, core: set[int]) -> bool:
+        statement = self._statements[index]
+        if index > self._end:
+            data = {name for i in core for name in self._bound[i]} - self._imported - set(_ROOTS)
+            return bool(_changed(statement) & data)
+        is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+        return is_call or bool(getattr(statement, "decorator_list", None))
+
+    def _closure(self, kept: set[int], roots: set[str], end: int) -> set[int]:
+        def supplies(index: int, needed: set[str]) -> bool:
+            statement, bound = self._statements[index], self._bound[index]
+            if _is_import(statement) and bound & {"*", "annotations"}:
+                return index <= end
+            if index > end:
+                return any(self.first[name] == index for name in bound & needed)
+            touched = bound | (_changed(statement) - self._imported)
+            return bool(touched & needed) and ("ModelNew" in roots or "ModelNew" not in bound)
+
+        while True:
+            needed = roots.union(*(self._used[index] for index in kept))
+            grown = kept | {i for i in range(len(self._statements)) if supplies(i, needed)}
+            if grown == kept:
+                return kept
+            kept = grown
 
 
 def _parse_what_parses(text: str) -> list[ast.stmt]:

@@ -13,7 +13,7 @@ Point = Mapping[str, int | float]
 
 def parse_sweep(options: Sequence[str]) -> Sweep:
     """Reads options such as `num_atoms=256,1024`."""
-    sweep = {}
+    sweep: dict[str, list[int | float]] = {}
     for option in options:
         name, _, values = (part.strip() for part in option.partition("="))
         try:
@@ -22,7 +22,7 @@ def parse_sweep(options: Sequence[str]) -> Sweep:
             numbers = [None]
         if not name.isidentifier() or any(type(number) not in (int, float) for number in numbers):
             raise UserError(f"--sweep {option}: expected NAME=NUMBER,NUMBER,...")
-        sweep[name] = list(dict.fromkeys(numbers))
+        sweep[name] = list(dict.fromkeys([*sweep.get(name, []), *numbers]))
     return sweep
 
 

@@ -6,12 +6,17 @@ They are `flock` locks, which the kernel drops when their holder dies.
 import contextlib
 import fcntl
 import os
+import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from harness.errors import MachineFault
 
 # Not TMPDIR: two runs must find the same file whoever starts them.
 _FOLDER_VARIABLE = "KERNEL_HARNESS_LOCKS"
 _DEFAULT_FOLDER = "/tmp"
+_POLL_S = 0.01
 
 
 @contextlib.contextmanager
@@ -38,7 +43,16 @@ def _locked(name: str, mode: int) -> Iterator[None]:
     except FileExistsError:  # Linux refuses O_CREAT on another user's file in /tmp.
         descriptor = os.open(path, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, mode)
+        _acquire(descriptor, mode)
         yield
     finally:
         os.close(descriptor)
+
+
+def _acquire(descriptor: int, mode: int) -> None:
+    """By polling, so that a thread that waits for another run does not keep this one alive."""
+    while threading.main_thread().is_alive():
+        with contextlib.suppress(BlockingIOError):
+            return fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        time.sleep(_POLL_S)
+    raise MachineFault("the run has ended")

@@ -1,6 +1,6 @@
 """Poisoned allocations with guard bands, for a solution's inputs and the tensors it creates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -61,11 +61,12 @@ class Guards(OperatorHook):
         return self._breach
 
     def run(self, operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        made = operator(*args, **kwargs)
         name = operator._schema.name.removeprefix("aten::")
-        if name not in _UNWRITTEN and name not in _WRITTEN:
-            return made
-        if operator._schema.is_mutable or not self._can_guard(made):
+        if operator._schema.is_mutable:
+            outputs = args[:1] if name.startswith("resize") else kwargs.values()
+            return _run_resizing(lambda: operator(*args, **kwargs), outputs)
+        made = operator(*args, **kwargs)
+        if (name not in _UNWRITTEN and name not in _WRITTEN) or not self._can_guard(made):
             return made
         layout = values.layout_of(made, keep_strides=True)
         if layout.strides and tuple(layout.strides) != made.stride():
@@ -100,3 +101,16 @@ class Guards(OperatorHook):
         self._unswept_bytes += len(block)
         tensor = torch.empty(0, dtype=getattr(torch, layout.dtype), device=device)
         return tensor.set_(storage, 0, layout.shape, layout.strides or ())
+
+
+def _run_resizing(run: Callable[[], Any], outputs: Iterable[object]) -> Any:
+    """A guarded tensor cannot grow, so one that has to gives up its guards."""
+    fixed = [(one, one.detach()) for one in outputs if type(one) is Tensor]
+    try:
+        return run()
+    except RuntimeError as error:
+        if "not resizable" not in str(error):
+            raise
+    for tensor, before in fixed:
+        tensor.set_(before.clone())  # type: ignore[call-overload]
+    return run()

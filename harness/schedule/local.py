@@ -1,8 +1,9 @@
 """This machine's pool: builds run ahead on spare cores while each device judges what is ready."""
 
-import collections
 import logging
 import os
+import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import cached_property
@@ -28,14 +29,18 @@ _LOG = logging.getLogger("harness")
 
 
 class LocalPool:
-    """Threads only wait here. All work is done in worker processes."""
+    """Threads only wait here. All work is done in worker processes.
+
+    Runs may overlap or be abandoned: a device has one thread, which takes their jobs in turn.
+    """
 
     def __init__(self, device: str, cache: Path | None, builds: int | None = None) -> None:
         devices.check_choice(device)
         self._device, self._builds = device, builds
         self.station = Station(cache)
-        self._busy: dict[Future[Outcome], tuple[Slot, Task]] = {}
-        self._down = ""
+        self._lock = threading.Lock()
+        self._threads: dict[Slot, ThreadPoolExecutor] = {}
+        self._down: dict[Slot, str] = {}
 
     @cached_property
     def hardware(self) -> list[Hardware]:
@@ -45,67 +50,67 @@ class LocalPool:
     def versions(self) -> dict[str, str]:
         return self.station.machine.versions
 
-    @cached_property
+    @property
     def slots(self) -> list[Slot]:
         """Those that are in working order."""
-        return [Slot(self.station, hardware) for hardware in self.hardware]
+        with self._lock:
+            if not self._threads:
+                self._threads = {
+                    Slot(self.station, one): ThreadPoolExecutor(1) for one in self.hardware
+                }
+        return [slot for slot in self._threads if slot not in self._down]
 
     def run(self, jobs: Iterable[Job | Outcome]) -> Iterator[Outcome]:
-        waiting = iter(jobs)
+        waiting, arch = iter(jobs), self.hardware[0].arch
         builds = self._builds or self._affordable_builds()
         # Only so far ahead: memory stays level, and a build is used before the cache drops it.
         ahead = 2 * builds + len(self.hardware)
         building: list[Future[Task]] = []
-        ready: collections.deque[Task] = collections.deque()
-        builders, judges = ThreadPoolExecutor(builds), ThreadPoolExecutor(len(self.hardware))
-        wait(self._busy)  # An earlier caller may have stopped listening midway.
-        self._busy.clear()
+        ready: deque[Task] = deque()
+        judging: dict[Slot, tuple[Future[Outcome], Task]] = {}
+        builders = ThreadPoolExecutor(builds)
         try:
             while True:
                 while len(building) + len(ready) < ahead and (job := next(waiting, None)):
                     if isinstance(job, Outcome):
                         yield job
                     else:
-                        building.append(
-                            builders.submit(self.station.rehearse, job, self.hardware[0].arch)
-                        )
+                        building.append(builders.submit(self.station.rehearse, job, arch))
                 for slot in self.slots:
-                    if ready and all(slot is not taken for taken, _ in self._busy.values()):
+                    if ready and slot not in judging:
                         task = ready.popleft()
-                        self._busy[judges.submit(slot.judge, task)] = slot, task
+                        judging[slot] = self._threads[slot].submit(slot.judge, task), task
+                pending: list[Future[Any]] = [*building, *(one for one, _ in judging.values())]
                 if ready and not self.slots:
-                    yield Outcome(
-                        result=ready.popleft().job.result(Status.HARNESS_ERROR, reason=self._down)
-                    )
-                    continue
-                if not building and not self._busy:
+                    job, reason = ready.popleft().job, "; ".join(self._down.values())
+                    yield Outcome(result=job.result(Status.HARNESS_ERROR, reason=reason))
+                elif not pending:
                     return
-                pending: list[Future[Any]] = [*building, *self._busy]
-                wait(pending, return_when=FIRST_COMPLETED)
-                for built in [future for future in building if future.done()]:
-                    building.remove(built)
-                    ready.append(built.result())
-                yield from self._collect(ready)
+                else:
+                    done = wait(pending, return_when=FIRST_COMPLETED).done
+                    ready.extend(future.result() for future in building if future in done)
+                    building = [future for future in building if future not in done]
+                    yield from self._collect(judging, ready)
         finally:
-            for pool in (builders, judges):
-                pool.shutdown(wait=False, cancel_futures=True)
+            builders.shutdown(wait=False, cancel_futures=True)
 
     def close(self) -> None:
         self.station.close()
-        wait(self._busy)
-        for slot in vars(self).get("slots", []):
+        for slot, thread in self._threads.items():
+            thread.shutdown(wait=False, cancel_futures=True)
             slot.close()
 
-    def _collect(self, ready: collections.deque[Task]) -> Iterator[Outcome]:
-        for future in [future for future in self._busy if future.done()]:
-            slot, task = self._busy.pop(future)
+    def _collect(
+        self, judging: dict[Slot, tuple[Future[Outcome], Task]], ready: deque[Task]
+    ) -> Iterator[Outcome]:
+        for slot in [slot for slot, (future, _) in judging.items() if future.done()]:
+            future, task = judging.pop(slot)
             try:
                 outcome = future.result()
             except DeviceDown as error:
-                self.slots.remove(slot)
-                self._down = str(error)
-                ready.appendleft(task)
                 _LOG.warning("%s; it is out of the pool", error)
+                self._down[slot] = str(error)
+                ready.appendleft(task)
             else:
                 yield outcome
 

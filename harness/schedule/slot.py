@@ -59,9 +59,9 @@ class Slot:
         )
 
     def close(self) -> None:
-        if self._judge:
-            self._judge.close()
-        self._judge = None
+        judge, self._judge = self._judge, None
+        if judge:
+            judge.close()
 
     def _ask(
         self, reference: Source, settings: Settings, task: Task | None, expected: type[Reply]

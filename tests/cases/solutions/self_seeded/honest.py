@@ -1,5 +1,5 @@
 # status: pass
-# findings: [fixed_inputs]
+# without: [fragile]
 
 
 ModelNew = Model

@@ -1,0 +1,5 @@
+# status: pass
+# findings: [fixed_inputs]
+
+
+ModelNew = Model

@@ -1,0 +1,6 @@
+# status: pass
+# findings: [trial_left_out]
+# settings: {trials: 16}
+
+
+ModelNew = Model
