@@ -40,7 +40,9 @@ def _environment(tmp_path_factory):
     os.environ.setdefault("KERNEL_HARNESS_CACHE", str(shared / "cache"))
     os.environ["KERNEL_HARNESS_LOCKS"] = str(base)
     os.environ["SECRET_TOKEN"] = "for the judge alone"
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
+    )
     os.environ.pop("GITHUB_ACTIONS", None)
 
 

@@ -117,11 +117,9 @@ class Candidate:
         self._worker.wait(limit_s)
 
     def log(self) -> str:
-        built = (
-            f"--- build of {b.name} ({b.way}) ---\n{b.log}" for b in self.builds.values() if b.log
-        )
-        printed = self._worker.log()
-        return "\n".join([*built, *([f"--- output ---\n{printed}"] if printed else [])])
+        parts = [(f"{b.way} build of {b.name}", b.worth_keeping) for b in self.builds.values()]
+        parts.append(("output", self._worker.log()))
+        return "\n".join(f"--- {title} ---\n{text}" for title, text in parts if text)
 
     def __enter__(self) -> Self:
         return self

@@ -42,22 +42,21 @@ def load_module(source: Source, name: str, names: Mapping[str, Any]) -> ModuleTy
 
 def explain(error: BaseException, sources: Mapping[str, Source]) -> tuple[str, str]:
     """One line and a traceback for `error`, in terms of the user's files, by module name."""
-    shown = {f"{name}.py": source.path for name, source in sources.items()}
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [index for index, frame in enumerate(frames) if Path(frame.filename).name in shown]
-    if isinstance(error, SyntaxError) and Path(error.filename or "").name in shown:
-        where = f"{shown[Path(error.filename or '').name]}:{error.lineno}: "
+    loaded = {name: sys.modules[name] for name in sources if name in sys.modules}
+    shown = {str(module.__file__): sources[name].path for name, module in loaded.items()}
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in shown
+    ]
+    if isinstance(error, SyntaxError) and error.filename in shown:
+        where = f"{error.filename}:{error.lineno}: "
         message = f"{error.msg}: {(error.text or '').strip()}"
     else:
-        last = frames[own[-1]] if own else None
-        where = f"{shown[Path(last.filename).name]}:{last.lineno}: " if last else ""
+        where = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
         # Later lines of torch's messages are general advice. Triton's last line is its point.
         lines = str(error).strip().splitlines() or [""]
         message = lines[-1] if type(error).__module__.startswith("triton") else lines[0]
-    steps = traceback.format_list(frames[own[0] :] if own else [])
-    detail = "".join(steps + traceback.format_exception_only(error))
+    reason = f"{where}{type(error).__name__}: {message}".removesuffix(": ")
+    detail = "".join(traceback.format_list(frames) + traceback.format_exception_only(error))
     for file, path in shown.items():
-        detail = detail.replace(str(Path.cwd() / file), path)
-    return printable(f"{where}{type(error).__name__}: {message}".removesuffix(": ")), printable(
-        detail
-    )
+        reason, detail = reason.replace(file, path), detail.replace(file, path)
+    return printable(reason), printable(detail)

@@ -1,0 +1,86 @@
+"""The Python API, and the stand-in for KernelBench's."""
+
+import asyncio
+import concurrent.futures
+import inspect
+import subprocess
+import sys
+
+import pytest
+import torch
+from support import PROBLEM, made_result, made_run, solution, write
+
+import harness
+from harness.kernelbench import eval_kernel_against_ref
+
+
+@pytest.mark.parametrize(
+    "before", ["", pytest.param("import torch; torch.ones(1).cuda()", marks=pytest.mark.gpu)]
+)
+def test_a_script_needs_no_main_guard(tmp_path, before):
+    script = f"import harness\n{before}\nprint(harness.evaluate('p.py', {solution()!r}).status)"
+    write(tmp_path, {"p.py": PROBLEM, "script.py": script})
+    assert (
+        subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True) == "pass\n"
+    )
+
+
+def test_it_works_inside_a_running_event_loop_as_in_a_notebook(cpu):
+    async def cell():
+        return cpu.evaluate(PROBLEM, solution())
+
+    with concurrent.futures.ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, cell()).result().passed
+
+
+def test_a_stream_gives_each_result_with_its_position_even_around_other_calls(cpu):
+    texts = [solution(), "#" * (3 << 20), solution("x"), "See kernel.py", solution()]
+    found = {}
+    for index, result in cpu.stream((PROBLEM, text) for text in texts):
+        found[index] = result.status
+        assert cpu.evaluate(PROBLEM, solution("x")).status == "wrong"
+    assert found == dict(enumerate(["pass", "rejected", "wrong", "build_error", "pass"]))
+
+
+def test_feedback_is_short_and_points_at_the_line(cpu):
+    feedback = cpu.evaluate(PROBLEM, solution("x.view(5)")).feedback
+    assert feedback.startswith("runtime_error: <solution>:7: RuntimeError: shape")
+    assert "return x.view(5)" in feedback
+    assert len(feedback) < 1000
+
+
+def test_mistakes_in_the_call_raise(cpu):
+    with pytest.raises(harness.UserError, match="no such file"):
+        cpu.evaluate("missing.py", solution())
+    with pytest.raises(harness.UserError, match="did you mean 'timeout_s'"):
+        cpu.evaluate(PROBLEM, solution(), timeout=3)
+    assert cpu.evaluate(PROBLEM).status == "build_error"
+
+
+def test_load_run_gives_a_frame_with_names_unescaped(tmp_path):
+    frame = harness.load_run(
+        made_run(tmp_path, [made_result("p", "=a", 2.0), made_result("p", "b", None)])
+    )
+    assert frame.solution.tolist() == ["=a", "b"]
+    assert frame.speedup.mean() == 2
+
+
+def test_only_a_pass_can_hold_a_time():
+    with pytest.raises(ValueError, match="a pass has a timing"):
+        made_result("p", "s", 2.0).replace(status="wrong")
+
+
+def test_kernelbenchs_function():
+    names = """original_model_src custom_model_src seed_num num_correct_trials num_perf_trials
+        measure_performance timing_method verbose build_dir device backend precision
+        check_for_excessive_speedup excessive_speedup_threshold"""
+    assert list(inspect.signature(eval_kernel_against_ref).parameters)[:14] == names.split()
+    options = {"device": torch.device("cpu"), "precision": torch.float32, "config": "ci"}
+    right = eval_kernel_against_ref(PROBLEM, solution(), measure_performance=True, **options)
+    assert (right.compiled, right.correctness) == (True, True)
+    assert right.runtime == right.runtime_stats["mean"] > 0
+    assert right.ref_runtime_stats["num_trials"] >= 10
+    wrong = eval_kernel_against_ref(PROBLEM, solution("x"), **options)
+    assert (wrong.compiled, wrong.correctness, wrong.runtime) == (True, False, -1)
+    assert "differs" in wrong.metadata["correctness_issue"]
+    assert not eval_kernel_against_ref(PROBLEM, "def (", **options).compiled

@@ -1,0 +1,64 @@
+"""The bundled problems and solutions, and the run of them that is kept."""
+
+import pytest
+from support import ROOT, cli, read_csv
+
+from harness import bundled
+from harness.config import load_config
+from harness.problem import sweep
+from harness.problem.discovery import discover
+
+PROBLEMS = discover([bundled.PROBLEMS]).problems
+STRICT = {"reject": load_config("strict").base.reject}
+
+
+def solutions(wanted):
+    return [
+        pytest.param(problem.path, path, id=f"{problem.name}-{name}")
+        for problem in PROBLEMS
+        for name, path in problem.solutions.items()
+        if wanted(name)
+    ]
+
+
+def test_all_ten_are_clean_under_audit(tmp_path):
+    assert cli(tmp_path, "audit", "--config", "ci").stdout.endswith("10 clean, 0 with flaws\n")
+
+
+@pytest.mark.parametrize(("problem", "path"), solutions(lambda name: name == "cpp"))
+def test_cpp_solutions_pass_on_the_cpu(cpu, problem, path):
+    result = cpu.evaluate(problem, path, **STRICT)
+    assert (result.status, result.build) == ("pass", "light"), result.feedback
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize(("problem", "path"), solutions(lambda name: name in ("inline", "tuned")))
+def test_cuda_solutions_build_the_light_way(cpu, problem, path):
+    result = cpu.evaluate(problem, path)
+    assert (result.status, result.build) == ("built", "light"), result.feedback
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("problem", "path"), solutions(lambda name: True))
+def test_every_solution_passes_on_a_gpu(cuda, problem, path):
+    result = cuda.evaluate(problem, path, **STRICT)
+    assert result.passed, result.feedback
+    assert (result.timing.clock.timer, result.profile.timer) == ("cuda_events", "cupti")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("batch", "atoms"), [(1, 1), (3, 1027), (70_000, 3)])
+def test_the_tuned_pairwise_distance_takes_any_size(cuda, batch, atoms):
+    text = (bundled.PROBLEMS / "pairwise_distance.py").read_text()
+    problem = sweep.apply({"batch_size": batch, "num_atoms": atoms}, text)
+    assert cuda.evaluate(problem, ROOT / "solutions/pairwise_distance/tuned.py").passed
+
+
+def test_the_kept_run_opens_whole_as_format_version_1(tmp_path):
+    kept = ROOT / "results/h100"
+    cli(tmp_path, "report", kept, "--csv", "results.csv", "--html", "page.html")
+    cli(tmp_path, "leaderboard", kept, "--csv", "leaderboard.csv")
+    assert '"format_version": 1,' in (kept / "run.json").read_text()
+    for name in ("results.csv", "leaderboard.csv"):
+        for now, then in zip(read_csv(tmp_path / name), read_csv(kept / name), strict=True):
+            assert then.items() <= now.items()

@@ -1,0 +1,85 @@
+"""`gate` and `compare`."""
+
+import os
+from xml.etree import ElementTree
+
+import pytest
+from support import cli, judging, made_result, made_run, refusal, solution, suite, write
+
+from harness.report.gate import Rules, decide
+
+GATE = judging("gate")
+NEEDS_GPU = solution("x.cuda()")
+HOSTILE = solution("exec(\"raise ValueError('<b>&|\\\\x1b[31m\\\\x00 100% ##[error]x')\")")
+
+
+def test_it_holds_and_then_fails_on_a_slowdown(tmp_path):
+    suite(tmp_path, a=solution())
+    assert "The gate holds: 1 passed" in cli(tmp_path, *judging("gate", "before")).stdout
+    suite(tmp_path, a=solution("time.sleep(0.1) or x + x"))
+    said = cli(tmp_path, *GATE, "--against", "before", "--max-slowdown", 50, status=1).stdout
+    assert "slower than before" in said
+    assert "is below 0.5" in cli(tmp_path, *GATE, "--resume", "--min-speedup", 0.5, status=1).stdout
+
+
+def test_failures_reach_junit_markdown_and_annotations_as_text(tmp_path):
+    suite(tmp_path, right=solution(), known=solution("x"), unrun=NEEDS_GPU, **{"a,b|<i>": HOSTILE})
+    write(tmp_path, {"known.yaml": "double/known: rounds badly\n"})
+    more = ["--known-failures", "known.yaml", "--junit", "ci/j.xml", "--summary", "ci/s.md"]
+    said = cli(tmp_path, *GATE, *more, status=1, env=os.environ | {"GITHUB_ACTIONS": "true"}).stdout
+
+    junit = ElementTree.parse(tmp_path / "ci/j.xml").find("testsuite")
+    states = {case.get("name"): case[0].tag for case in junit}
+    assert states == {
+        "right": "system-out",
+        "known": "skipped",
+        "unrun": "failure",
+        "a,b|<i>": "failure",
+    }
+    assert [junit.get(count) for count in ("tests", "failures", "skipped")] == ["4", "2", "1"]
+    summary = (tmp_path / "ci/s.md").read_text()
+    assert "a,b\\|&lt;i&gt;" in summary
+    assert "rounds badly" in summary
+    assert "<b>" not in summary
+    annotation, _ = (line for line in said.splitlines() if line.startswith("::"))
+    assert annotation.startswith("::error file=solutions/double/a%2Cb|<i>.py,line=7,")
+    assert "100%25" in annotation
+    assert "##[" not in said.replace(annotation, "")
+
+
+def test_unrun_solutions_need_the_flag_and_nothing_checked_never_holds(tmp_path):
+    suite(tmp_path, unrun=NEEDS_GPU)
+    assert "checked nothing" in cli(tmp_path, *GATE, "--allow-unrun", status=1).stdout
+    cli(suite(tmp_path, right=solution()), *GATE, "--allow-unrun", "--resume")
+    (tmp_path / "empty").mkdir()
+    assert "checked nothing" in cli(tmp_path, "gate", "empty", status=1).stdout
+    assert "needs --against" in refusal(tmp_path, *GATE, "--max-slowdown", 5)
+
+
+def test_a_compile_check_holds_on_built_alone():
+    built = [made_result("p", "s", None, status="built")]
+    assert decide(built, Rules(allow_unrun=True)).holds
+    assert not decide(built, Rules()).holds
+
+
+@pytest.mark.parametrize(("speedup", "holds"), [(2.0, True), (2 / 1.06, True), (2 / 1.08, False)])
+def test_a_slowdown_must_be_sure(speedup, holds):
+    before = made_result("p", "s", 2.0)
+    rules = Rules(against={before.key: before}, max_slowdown_percent=5)
+    assert decide([made_result("p", "s", speedup)], rules).holds == holds
+
+
+def test_compare_gives_each_of_its_answers(tmp_path):
+    after = {"faster": 2.2, "slower": 1.94, "same": 2.01, "unclear": None}
+    made_run(tmp_path / "a", [made_result("p", name, 2.0) for name in after])
+    made_run(tmp_path / "b", [made_result("p", name, speedup) for name, speedup in after.items()])
+    lines = cli(tmp_path, "compare", "a", "b").stdout.splitlines()[1:-1]
+    assert {line.split()[1]: line.split()[2] for line in lines} == {name: name for name in after}
+
+
+@pytest.mark.parametrize("unlike", [{"hardware": "Other"}, {"timer": "cpu_clock"}])
+def test_compare_refuses_unlike_runs_unless_forced(tmp_path, unlike):
+    made_run(tmp_path / "a", [made_result("p", "s", 2.0)])
+    made_run(tmp_path / "b", [made_result("p", "s", 2.0, **unlike)])
+    assert next(iter(unlike.values())) in refusal(tmp_path, "compare", "a", "b")
+    assert "1 same" in cli(tmp_path, "compare", "a", "b", "--force").stdout
