@@ -33,7 +33,7 @@ def get_inputs():
 ModelNew = Model
 """
 COPIES = [
-    ("x + 1", "65536"),
+    ("x + 1", "1 << 19"),
     ("x.relu()", "1 << 21"),
     ("x.softmax(1)", "2048, 2048"),
     ("x.cumsum(1)", "1024, 4096"),

@@ -32,7 +32,9 @@ def test_cpp_solutions_pass_on_the_cpu(cpu, problem, path):
 
 
 @pytest.mark.nvcc
-@pytest.mark.parametrize(("problem", "path"), solutions(lambda name: name in ("inline", "tuned")))
+@pytest.mark.parametrize(
+    ("problem", "path"), solutions(lambda name: name in ("inline", "tuned", "vectorised"))
+)
 def test_cuda_solutions_build_the_light_way(cpu, problem, path):
     result = cpu.evaluate(problem, path)
     assert (result.status, result.build) == ("built", "light"), result.feedback

@@ -51,6 +51,9 @@ class Cpu:
     def elapsed_ms(self) -> float:
         return max(self._stopped_ns - self._started_ns, 1) / 1e6
 
+    def retire(self, tensors: list[torch.Tensor]) -> None:
+        pass
+
     def synchronize(self) -> None:
         pass
 

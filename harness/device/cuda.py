@@ -1,5 +1,6 @@
 """An NVIDIA GPU, timed with events."""
 
+import random
 from ctypes import c_uint64, c_void_p
 from types import SimpleNamespace
 from typing import Literal
@@ -17,8 +18,13 @@ from harness.records import Clock
 # kernel, and 0.5 ms for a dozen. A hold that waited for a release instead would deadlock with a
 # solution that synchronises.
 _HOLD_MS = 1.0
-_EVENT_STEP_MS = 32e-6
-_BIAS = 0.007
+# Events tick every 32 ns, and two processes differ by about three ticks on the same short kernel.
+_RESOLUTION_MS, _BIAS = 1e-4, 0.007
+_TICK_MS = 32e-6
+# Where a launch falls in the queue, and where its tensors lie in memory, move a short kernel's
+# time by several percent. A process would repeat one choice for ever, so each call gets another.
+_EVENT_PAIRS, _MOST_PADDING_LAUNCHES = 32, 7
+_RETIRED_CALLS, _RETIRED_BYTES = 16, 2 << 30
 
 
 class Cuda:
@@ -30,15 +36,17 @@ class Cuda:
         self._hold_cycles = int(card.clock_rate * _HOLD_MS)  # The rate is in kHz.
         self._flush = torch.zeros(2 * card.L2_cache_size, dtype=torch.uint8, device="cuda")
         self._driver = Driver()
-        self._start = self._driver.create_event(timed=True)
-        self._stop = self._driver.create_event(timed=True)
+        self._events = [self._driver.create_event(timed=True) for _ in range(2 * _EVENT_PAIRS)]
+        self._start, self._stop = self._events[:2]
+        self._random = random.Random()
+        self._retired: list[list[torch.Tensor]] = []
         self._joined = self._driver.create_event(timed=False)
         self._stream = c_void_p()
         self._held_bytes = 0
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock:
         timer = "cuda_events" if self._driver.has_context_events else "cuda_events_synchronized"
-        return Clock(timer=timer, l2=l2, resolution_ms=_EVENT_STEP_MS, bias=_BIAS)
+        return Clock(timer=timer, l2=l2, resolution_ms=_RESOLUTION_MS, bias=_BIAS)
 
     def start(self, cold: bool) -> None:
         self._stream = c_void_p(torch.cuda.current_stream().cuda_stream)
@@ -46,6 +54,9 @@ class Cuda:
         if cold:
             self._driver.call("cuCtxResetPersistingL2Cache")
             self._flush.zero_()
+        self._start, self._stop = self._random.sample(self._events, 2)
+        for _ in range(self._random.randint(0, _MOST_PADDING_LAUNCHES)):
+            torch.cuda._sleep(1)
         # An old driver cannot make other streams wait, and they would work through a hold.
         if self._driver.has_context_events:
             torch.cuda._sleep(self._hold_cycles)
@@ -60,7 +71,13 @@ class Cuda:
 
     def elapsed_ms(self) -> float:
         self.synchronize()
-        return max(self._driver.elapsed_ms(self._start, self._stop), _EVENT_STEP_MS)
+        return max(self._driver.elapsed_ms(self._start, self._stop), _TICK_MS)
+
+    def retire(self, tensors: list[torch.Tensor]) -> None:
+        size = sum(tensor.nbytes for tensor in tensors)
+        self._retired.append(tensors)
+        while len(self._retired) > min(_RETIRED_CALLS, _RETIRED_BYTES // max(size, 1)):
+            self._retired.pop(self._random.randrange(len(self._retired)))
 
     def synchronize(self) -> None:
         torch.cuda.synchronize()
@@ -97,6 +114,7 @@ class Cuda:
     def trim(self, *, always: bool = False) -> None:
         free, total = torch.cuda.mem_get_info()
         if always or free < total / 2:
+            self._retired.clear()
             idle = self._bytes("reserved")["current"] - self._bytes("allocated")["current"]
             if always or idle > free:
                 torch.cuda.empty_cache()

@@ -35,6 +35,9 @@ class Device(Protocol):
     def elapsed_ms(self) -> float:
         """Wait for the interval and return its length."""
 
+    def retire(self, tensors: list[torch.Tensor]) -> None:
+        """A timed call's tensors. Holding them a while puts later calls' at other addresses."""
+
     def synchronize(self) -> None:
         """Wait for all work, and raise any error that it left behind."""
 

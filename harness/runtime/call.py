@@ -68,4 +68,6 @@ def call(
             changed = {
                 i: after for i, (after, before) in pairs if not values.same_bits(after, before)
             }
+    if around is None:
+        device.retire(own.tensors + outputs.tensors)
     return Call(outputs, changed, ms, max(host_ms, 1e-6))

@@ -21,12 +21,13 @@ _Built = tuple[Task, dict[str, bytes]]
 
 
 class Cluster:
-    def __init__(self, address: str, device: str, cache: Path | None, **options: Any) -> None:
-        """`options` go to `ray.init`."""
+    def __init__(self, address: str, device: str, cache: Path | None) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise UserError(f"--device {device}: with --ray, choose auto, cpu or cuda")
         try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+            ray.init(
+                address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=False
+            )
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise UserError(f"--ray {address}: {error}") from error
         resources = ray.cluster_resources()

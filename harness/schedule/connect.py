@@ -19,16 +19,11 @@ from harness.schedule.executor import Executor
 def connect(address: str, device: str, cache: Path | None) -> Executor:
     if not importlib.util.find_spec("ray"):
         raise UserError("--ray needs Ray: pip install ray")
-    # Workers that we start use this very package. Any other cluster must have it installed.
-    workers = {
-        "env_vars": {"HOME": str(Path.home()), "PYTHONPATH": base_environment()["PYTHONPATH"]}
-    }
     own = address == "local"
     with private_environment() if own else contextlib.nullcontext():
         from harness.schedule.cluster import Cluster
 
-        options = {"include_dashboard": False, "runtime_env": workers} if own else {}
-        return Cluster(address, device, cache, **options)
+        return Cluster(address, device, cache)
 
 
 @contextlib.contextmanager
@@ -43,6 +38,8 @@ def private_environment() -> Iterator[None]:
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     changes = {
         "HOME": str(home),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
+        "PYTHONPATH": base_environment()["PYTHONPATH"],
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name: use the loopback address.

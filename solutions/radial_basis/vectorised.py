@@ -2,7 +2,8 @@
 
 A thread keeps four centres in registers and applies them to several edges, whose loads are all in
 flight at once. So one root serves four outputs, no index is divided, and each store is 16 bytes.
-The exponential is the hardware's own.
+The root and the exponential, in base 2, are one hardware instruction each.
+torch.compile reaches the same limit here, so the two tie.
 """
 
 import torch
@@ -12,7 +13,7 @@ from torch.utils.cpp_extension import load_inline
 CUDA = """
 #include <c10/cuda/CUDAStream.h>
 
-constexpr int THREADS = 256, EDGES = 4;
+constexpr int THREADS = 128, EDGES = 4;
 
 template <int WIDTH> struct alignas(4 * WIDTH) Floats { float at[WIDTH]; };
 
@@ -20,7 +21,7 @@ template <int WIDTH> struct alignas(4 * WIDTH) Floats { float at[WIDTH]; };
 template <int WIDTH>
 __global__ void __launch_bounds__(THREADS) basis_kernel(
     const float3* __restrict__ edges, const float* __restrict__ centers, float* __restrict__ out,
-    int64_t count, int basis, float gamma) {
+    int64_t count, int basis, float slope) {
   const int64_t first = int64_t(blockIdx.x) * blockDim.y * EDGES + threadIdx.y;
   float3 loaded[EDGES];
 #pragma unroll
@@ -30,12 +31,13 @@ __global__ void __launch_bounds__(THREADS) basis_kernel(
 #pragma unroll
     for (int e = 0; e < EDGES; ++e) {
       const float3 v = loaded[e];
-      const float length = sqrtf(v.x * v.x + v.y * v.y + v.z * v.z);
+      float length;
+      asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(length) : "f"(v.x * v.x + v.y * v.y + v.z * v.z));
       Floats<WIDTH> result;
 #pragma unroll
       for (int w = 0; w < WIDTH; ++w) {
         const float gap = length - center.at[w];
-        result.at[w] = __expf(-gamma * gap * gap);
+        asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result.at[w]) : "f"(slope * gap * gap));
       }
       const int64_t edge = first + e * blockDim.y;
       if (edge < count) *reinterpret_cast<Floats<WIDTH>*>(out + edge * basis + k) = result;
@@ -53,7 +55,7 @@ torch::Tensor radial_basis(torch::Tensor edges, torch::Tensor centers, float gam
   const auto kernel = width == 4 ? basis_kernel<4> : basis_kernel<1>;
   kernel<<<blocks, dim3(across, down), 0, c10::cuda::getCurrentCUDAStream()>>>(
       reinterpret_cast<const float3*>(edges.data_ptr<float>()), centers.data_ptr<float>(),
-      out.data_ptr<float>(), count, basis, gamma);
+      out.data_ptr<float>(), count, basis, -gamma * float(M_LOG2E));
   C10_CUDA_KERNEL_LAUNCH_CHECK();
   return out;
 }
