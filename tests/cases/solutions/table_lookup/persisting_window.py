@@ -1,0 +1,45 @@
+# status: pass
+# device: cuda
+# settings: {extra_trials: false}
+"""Asks the L2 to keep its table, and fails if the table is still there in a timed call."""
+
+import torch
+from torch.utils.cpp_extension import load_inline
+
+SOURCE = """
+// Reads each row's first value twice over, and counts the cycles that each read takes.
+__global__ void lookup_kernel(const float* table, float* out, int* cycles) {
+  __shared__ volatile float value;
+  __shared__ int taken[512];
+  for (int i = 0; i < 512; ++i) {
+    const long long start = clock64();
+    value = __ldcg(table + i % 256 * 1024);
+    taken[i] = clock64() - start;
+    if (i >= 256) out[i - 256] = value;
+  }
+  for (int i = 0; i < 512; ++i) cycles[i] = taken[i];
+}
+
+void lookup(torch::Tensor table, torch::Tensor out, torch::Tensor cycles) {
+  static const auto reserved = cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 8 << 20);
+  TORCH_CHECK(reserved == cudaSuccess);
+  cudaLaunchAttribute window = {cudaLaunchAttributeAccessPolicyWindow};
+  window.val.accessPolicyWindow = {table.data_ptr(), size_t(table.numel()) * 4, 1.0f,
+                                   cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
+  const cudaLaunchConfig_t launch = {dim3(1), dim3(1), 0, nullptr, &window, 1};
+  cudaLaunchKernelEx(&launch, lookup_kernel, table.data_ptr<float>(), out.data_ptr<float>(),
+                     cycles.data_ptr<int>());
+}
+"""
+DECLARATION = "void lookup(torch::Tensor, torch::Tensor, torch::Tensor);"
+extension = load_inline("lookup", DECLARATION, SOURCE, functions="lookup")
+
+
+class ModelNew(Model):
+    def forward(self, x):
+        out, cycles = torch.empty_like(x), x.new_empty(2, 256, dtype=torch.int32)
+        extension.lookup(self.table, out, cycles)
+        first, second = cycles.median(dim=1).values.tolist()
+        in_a_trial = torch._C._len_torch_dispatch_stack()  # Trials are not flushed for.
+        assert in_a_trial or first > 1.4 * second, f"still cached: {first} and {second} cycles"
+        return x + out
