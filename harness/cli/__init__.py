@@ -39,7 +39,9 @@ def main() -> NoReturn:
     arguments = sys.argv[1:]
     if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
         arguments.insert(0, "run")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # CI systems cancel a job with it.
+    # CI systems cancel a job with either, and a shell's background job starts with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     sys.exit(_exit_status(app, arguments))
 
 
