@@ -5,6 +5,8 @@ import json
 import pytest
 from support import cli, made_result, made_run, read_csv, refusal
 
+from harness.report.results import results_table
+
 
 def board(folder, *arguments):
     cli(folder, "leaderboard", *arguments, "--json", "b.json")
@@ -88,3 +90,9 @@ def test_a_damaged_or_newer_run_is_named(tmp_path):
     assert "results.jsonl, line 2" in refusal(tmp_path, "leaderboard", "r")
     (folder / "run.json").write_text('{"format_version": 99}')
     assert "needs a newer" in refusal(tmp_path, "leaderboard", "r")
+
+
+def test_a_narrow_terminal_loses_columns_before_it_folds_names():
+    table = results_table([made_result("p" * 30, "s" * 15, 2.0, device="cuda:0")], notes=False)
+    assert "device" in table.fitted(200).headers
+    assert table.fitted(80).headers == ["problem", "solution", "status", ">time", ">speedup"]

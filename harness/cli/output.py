@@ -24,7 +24,7 @@ _MOST_RICH_ROWS = 300
 def say(item: str | Table = "") -> None:
     console = Console()
     if isinstance(item, Table) and sys.stdout.isatty() and len(item.rows) <= _MOST_RICH_ROWS:
-        console.print(item.rich())
+        console.print(item.fitted(console.width).rich())
         return
     text = item.plain() if isinstance(item, Table) else printable(item)
     if os.environ.get("GITHUB_ACTIONS"):  # The runner obeys these wherever they come from.

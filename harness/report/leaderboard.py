@@ -20,6 +20,7 @@ from harness.text import natural
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
 _FAST = [f"fast_{p:g}" for p in THRESHOLDS]
 _SAMPLED = ["samples", "k", "pass_at_k", "best_of_k_fast_1", "best_of_k_speedup"]
+_EXPENDABLE = [">fast_0", ">fast_0.8", ">fast_0.5", ">fast_1.5", ">problems", ">samples"]
 ENTRANT_COLUMNS = [
     *["rank", "entrant", "problems", "correct", *_FAST, "geomean_speedup"],
     *[*_SAMPLED, "hardware", "method"],
@@ -192,7 +193,7 @@ def tables(rows: Sequence[Row]) -> Iterator[tuple[str, Table]]:
         columns = [name for name in members[0] if name not in Conditions._fields]
         headers = [name if isinstance(members[0][name], str) else f">{name}" for name in columns]
         cells = [[_shown(member[name]) for name in columns] for member in members]
-        yield f"{hardware} ({method})", Table(headers, cells).without_empty_columns()
+        yield f"{hardware} ({method})", Table(headers, cells, _EXPENDABLE).without_empty_columns()
 
 
 def _shown(value: object) -> str:

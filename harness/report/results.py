@@ -26,7 +26,7 @@ def share_of_limit(result: Result) -> str:
 
 def results_table(results: Sequence[Result], *, notes: bool) -> Table:
     """With `notes`, the last column holds reasons and findings."""
-    headers = ["problem", "solution", "status", ">reference", ">solution", ">speedup"]
+    headers = ["problem", "solution", "status", ">reference", ">time", ">speedup"]
     headers += [*(f">vs {name}" for name in BASELINES), ">of limit", "device", "notes"]
     rows = []
     for result in results:
@@ -45,7 +45,7 @@ def results_table(results: Sequence[Result], *, notes: bool) -> Table:
                 note(result) if notes else "",
             ]
         )
-    return Table(headers, rows).without_empty_columns()
+    return Table(headers, rows, ["device", ">reference", ">of limit"]).without_empty_columns()
 
 
 def note(result: Result) -> str:

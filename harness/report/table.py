@@ -26,10 +26,22 @@ class Table:
     headers: Sequence[str]
     """One that starts with `>` is aligned to the right."""
     rows: Sequence[Sequence[str]]
+    expendable: Sequence[str] = ()
+    """The headers of columns that a narrow terminal can do without, in that order."""
 
     def without_empty_columns(self) -> "Table":
-        used = [i for i in range(len(self.headers)) if any(row[i] for row in self.rows)]
-        return Table([self.headers[i] for i in used], [[row[i] for i in used] for row in self.rows])
+        return self._only([i for i in range(len(self.headers)) if any(r[i] for r in self.rows)])
+
+    def fitted(self, width: int) -> "Table":
+        table = self
+        for header in self.expendable:
+            if max(map(cell_len, table.plain().split("\n"))) > width:
+                table = table._only([i for i, one in enumerate(table.headers) if one != header])
+        return table
+
+    def _only(self, columns: list[int]) -> "Table":
+        rows = [[row[i] for i in columns] for row in self.rows]
+        return Table([self.headers[i] for i in columns], rows, self.expendable)
 
     def rich(self) -> RichTable:
         columns = [
@@ -38,7 +50,9 @@ class Table:
             else Column(h, overflow="fold")
             for h in self.headers
         ]
-        table = RichTable(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        table = RichTable(
+            *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
         for row in self.rows:
             table.add_row(*(Text(one_line(cell), _STYLE_OF.get(cell, "")) for cell in row))
         return table
