@@ -1,0 +1,25 @@
+"""The manual keeps up with the closed sets in the code, and its links lead somewhere."""
+
+import re
+
+import pytest
+from support import ROOT
+
+from harness import Finding, Status
+from harness.report.leaderboard import ENTRANT_COLUMNS
+from harness.report.rows import COLUMNS
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [("verdicts.md", [*Status, *Finding]), ("results.md", [*COLUMNS, *ENTRANT_COLUMNS])],
+)
+def test_every_name_is_documented(page, names):
+    text = (ROOT / "docs" / page).read_text()
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
