@@ -74,6 +74,10 @@ class Settings(Record):
     pass_env: list[str]
     known_failures: dict[str, Annotated[str, Field(min_length=1)]]
 
+    @property
+    def cold(self) -> bool:
+        return self.l2 == "cold"
+
     def changed(self, changes: Mapping[str, Any], where: str = "") -> "Settings":
         """Like `replace`, for values that come from a user."""
         return _validate(dict(self) | dict(changes), where)

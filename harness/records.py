@@ -13,6 +13,8 @@ from harness import stats
 from harness.findings import Finding
 from harness.text import abridged, one_line
 
+FORMAT_VERSION = 1
+
 Line = Annotated[str, AfterValidator(one_line)]
 Excerpt = Annotated[str, AfterValidator(lambda text: abridged(text, 3000))]
 Milliseconds = Annotated[float, Field(ge=1e-9, le=1e9)]
@@ -109,6 +111,10 @@ class Timing(Record):
     def speedup(self) -> stats.Interval:
         return self.over(self.ref_ms)
 
+    @cached_property
+    def baseline_speedups(self) -> dict[str, stats.Interval]:
+        return {name: self.over(times_ms) for name, times_ms in self.baselines_ms.items()}
+
 
 class Kernel(Record):
     name: Line
@@ -169,6 +175,7 @@ class Result(Record):
     build_s: float = 0
     build: str = ""
     """`light`, `stock`, both joined by `+`, or empty where nothing was built."""
+    why_stock: Line = ""
     timing: Timing | None = None
     profile: Profile | None = None
     limit: Limit | None = None
@@ -261,7 +268,7 @@ class Hardware(Record):
 class RunInfo(Record):
     """The contents of `run.json`."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     started: str
     seed: int
     settings: dict[str, Any]

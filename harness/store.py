@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,11 +15,11 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from harness.errors import UserError
+from harness.files import write_whole, writing
 from harness.jobs import digest
-from harness.records import Key, Outcome, Result, RunInfo, Status
+from harness.records import FORMAT_VERSION, Key, Outcome, Result, RunInfo, Status
 from harness.text import decode, natural
 
-FORMAT_VERSION = 1
 INFO, RESULTS, TABLE, LOGS = "run.json", "results.jsonl", "results.csv", "logs"
 
 # These say nothing about a solution, so a resumed run tries again.
@@ -91,29 +91,6 @@ def _cause(error: Exception) -> str:
         first = error.errors()[0]
         return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
     return f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-
-
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Turns a full disk and its like into one line that names the file."""
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"{path}: cannot be written: {error.strerror or error}") from error
-
-
-def write_whole(path: Path, pieces: Iterable[str]) -> None:
-    """Readers see the old file or the new one, and a failure leaves the old one."""
-    partial = path.with_name(f".{path.name}.partial")
-    with writing(path):
-        try:
-            with partial.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(pieces)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
 
 
 def new_folder(parent: Path) -> Path:

@@ -86,6 +86,7 @@ def test_stock_has_the_last_word_on_an_error_and_the_failure_is_cached(cpu, tmp_
     broken = built(f"torch::Tensor f(torch::Tensor x) {{\n  return x + tow;\n}} // {tmp_path}")
     first, second = cpu.evaluate(PROBLEM, broken), cpu.evaluate(PROBLEM, broken)
     assert (first.status, first.build) == ("build_error", "stock")
+    assert first.why_stock == second.why_stock == f"the light build failed: {first.reason}"
     assert first.reason.startswith("main.cpp:3: 'tow' was not declared")
     assert first.reason.endswith("| return x + tow;")
     assert (second.reason, second.build_s) == (first.reason, 0)

@@ -115,6 +115,9 @@ def test_sweeps_baselines_and_shards(tmp_path):
         "size=32": ("pass", True),
         "size=16": ("wrong", False),
     }
+    low, value, high = (float(rows[0][f"speedup_tf32{end}"]) for end in ("_low", "", "_high"))
+    assert low < value < high
+    assert "speedup over tf32: " in cli(tmp_path, "report", "1", "--detail").stdout
     cli(tmp_path, "leaderboard", "1", "2", "--csv", "board.csv")
     (entrant,) = read_csv(tmp_path / "board.csv")
     assert (entrant["problems"], entrant["correct"]) == ("3", "0.666667")

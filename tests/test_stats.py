@@ -7,7 +7,8 @@ import pytest
 
 from harness import stats
 from harness.device import nvml
-from harness.judge.timing import Sample, contradiction
+from harness.judge.honesty import contradiction
+from harness.judge.sampler import Sample
 from harness.stats import Change, Interval
 
 

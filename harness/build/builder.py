@@ -63,8 +63,7 @@ class Builder:
             build = self.cache.fetch(key, into)
             if build is None:
                 # Before the lock: the library's key may share a lock file with this one.
-                why_stock = self._why_stock(spec, into)
-                blank = blank.replace(why_stock=why_stock)
+                blank = blank.replace(why_stock=self._why_stock(spec, into))
                 build = self._once(key, into, lambda: self._make(blank, spec, into))
             elif build.way == "light":
                 self.library(into)
@@ -133,7 +132,7 @@ class Builder:
             into.mkdir(parents=True, exist_ok=True)
             files = [Path(shutil.move(file, into / file.name)) for file in compiled.files]
         if not files and not verdict:
-            verdict = Verdict(*diagnose(log, request.spec.files if request.spec else {}))
+            verdict = diagnose(log, request.spec.files if request.spec else {})
         if verdict and verdict.status is Status.HARNESS_ERROR:
             raise MachineFault(verdict.reason)
         build = before.replace(

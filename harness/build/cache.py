@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,6 +18,7 @@ from filelock import FileLock
 from harness.build.spec import Build
 from harness.config import GIB
 from harness.errors import UserError
+from harness.files import PARTIAL, replacing
 
 _RECORD = "build.json"
 # Caches that Triton, torch.compile and the measured limits keep beside the builds.
@@ -70,7 +71,7 @@ class Cache:
 
     def publish(self, build: Build, files: Sequence[Path]) -> None:
         """Call this with the key's lock held."""
-        with self._replacing(build.key) as path, zipfile.ZipFile(path, "w") as archive:
+        with replacing(self._entry(build.key)) as path, zipfile.ZipFile(path, "w") as archive:
             archive.writestr(_RECORD, build.model_dump_json())
             for file in files:
                 archive.write(file, file.name)
@@ -86,7 +87,7 @@ class Cache:
     def install(self, entries: dict[str, bytes]) -> None:
         for key, data in entries.items():
             if not self._entry(key).exists():
-                with self.lock(key), self._replacing(key) as path:
+                with self.lock(key), replacing(self._entry(key)) as path:
                     path.write_bytes(data)
 
     def entries(self) -> dict[Path, int]:
@@ -111,19 +112,10 @@ class Cache:
 
     def clear(self) -> None:
         for path in self._builds.iterdir():
-            if path.suffix in (".zip", ".partial"):
+            if path.suffix in (".zip", PARTIAL):
                 path.unlink(missing_ok=True)
         for name in _NEIGHBOURS:
             shutil.rmtree(self.folder / name, ignore_errors=True)
 
     def _entry(self, key: str) -> Path:
         return self._builds / f"{key}.zip"
-
-    @contextlib.contextmanager
-    def _replacing(self, key: str) -> Iterator[Path]:
-        partial = self._entry(key).with_suffix(".partial")
-        try:
-            yield partial
-            partial.replace(self._entry(key))
-        finally:
-            partial.unlink(missing_ok=True)

@@ -40,7 +40,8 @@ def capture(arguments: Mapping[str, Any], scratch: Path) -> BuildSpec:
     }
     own = [folder for folder in own if any(path.is_relative_to(folder) for path in carried)]
     root = Path(os.path.commonpath([*(path.parent for path in carried), *own]))
-    with_cuda = arguments.get("with_cuda")
+    if (with_cuda := arguments.get("with_cuda")) is None:
+        with_cuda = any(path.suffix in (".cu", ".cuh") for path in sources)
     return BuildSpec(
         name=arguments["name"],
         files={str(path.relative_to(root)): text for path, text in carried.items()},
@@ -53,9 +54,7 @@ def capture(arguments: Mapping[str, Any], scratch: Path) -> BuildSpec:
             flag for flag in flags("extra_cuda_cflags") if flag not in (*moved, _ASK_THE_CARD)
         ],
         ldflags=flags("extra_ldflags"),
-        with_cuda=any(p.suffix in (".cu", ".cuh") for p in sources)
-        if with_cuda is None
-        else with_cuda,
+        with_cuda=with_cuda,
         python_module=arguments.get("is_python_module", True),
     )
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
-from harness.records import Status
+from harness.records import Status, Verdict
 
 _LOCATED = re.compile(
     r"^(?P<file>[^\s:(][^:(\n]*)(?:\((?P<nvcc_line>\d+)\)|:(?P<line>\d+)(?::\d+)?): "
@@ -30,25 +29,19 @@ _MISMATCH = re.compile(r"unsupported (?:GNU|clang) version|Unsupported gpu archi
 _MACHINE = re.compile(r"No space left on device|Disk quota exceeded|Killed signal terminated")
 
 
-class Diagnosis(NamedTuple):
-    status: Status
-    reason: str
-    detail: str
-
-
-def diagnose(log: str, files: Mapping[str, str]) -> Diagnosis:
+def diagnose(log: str, files: Mapping[str, str]) -> Verdict:
     # Commands and quoted source lines may hold any words at all.
     said = "\n".join(line for line in log.splitlines() if not re.match(r"\s|\[\d+/\d+\] ", line))
     located = _LOCATED.search(log)
     quoted = located and PurePosixPath(located["file"]).name in files and "#error" in located[0]
     if not quoted:
         if trouble := _MACHINE.search(said):
-            return Diagnosis(Status.HARNESS_ERROR, f"the compiler stopped: {trouble[0]}", "")
+            return Verdict(Status.HARNESS_ERROR, f"the compiler stopped: {trouble[0]}")
         if missing := _MISSING.search(said):
             name = missing[1] or missing[2]
-            return Diagnosis(Status.SKIPPED, f"this machine lacks {name}; run doctor", "")
+            return Verdict(Status.SKIPPED, f"this machine lacks {name}; run doctor")
         if mismatch := _MISMATCH.search(said):
-            return Diagnosis(Status.SKIPPED, f"this machine's nvcc says: {mismatch[0]}", "")
+            return Verdict(Status.SKIPPED, f"this machine's nvcc says: {mismatch[0]}")
     if located:
         number = int(located["line"] or located["nvcc_line"])
         lines = files.get(located["file"], "").split("\n")
@@ -60,6 +53,6 @@ def diagnose(log: str, files: Mapping[str, str]) -> Diagnosis:
     return _error(said.strip().rpartition("\n")[2] or "the compiler failed", log[-1000:])
 
 
-def _error(reason: str, output: str) -> Diagnosis:
+def _error(reason: str, output: str) -> Verdict:
     lines = re.split(r"^(?:ninja: |\[\d+/\d+\] )", output, flags=re.MULTILINE)[0].splitlines()
-    return Diagnosis(Status.BUILD_ERROR, reason, "\n".join(lines[:16]))
+    return Verdict(Status.BUILD_ERROR, reason, "\n".join(lines[:16]))

@@ -28,7 +28,7 @@ class _Span(NamedTuple):
 class Profiler:
     def __init__(self, device: Device, extensions: Extensions) -> None:
         self._device, self._extensions = device, extensions
-        self._gpu = device.torch_device.type == "cuda"
+        self._gpu = device.is_gpu
         self._session = profiler.profile(use_device="cuda" if self._gpu else None, use_kineto=True)
 
     def __enter__(self) -> None:

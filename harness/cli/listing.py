@@ -11,10 +11,6 @@ def list_problems(
 ) -> None:
     """Show the problems under PATHS with their solutions, and run nothing."""
     suite = options.find_suite(paths, solutions, only)
-    say(
-        Table(
-            ["problem", "solutions"],
-            [[one.name, ", ".join(one.solutions)] for one in suite.problems],
-        )
-    )
+    rows = [[problem.name, ", ".join(problem.solutions)] for problem in suite.problems]
+    say(Table(["problem", "solutions"], rows))
     name_unpaired(suite)

@@ -10,8 +10,8 @@ from typer import Argument, Option
 
 from harness.cli.output import say
 from harness.errors import UserError
+from harness.files import writing
 from harness.schedule.station import Station
-from harness.store import writing
 
 _TEMPLATES = Path(__file__).parent / "templates"
 

@@ -11,10 +11,10 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
+from harness.files import write_whole, writing
 from harness.records import Result
 from harness.report.results import detail, note, remedies, results_table, speedup, tally
 from harness.report.table import Table
-from harness.store import write_whole, writing
 from harness.text import one_line, printable
 
 # Beyond this, laying out a rich table takes seconds.

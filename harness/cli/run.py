@@ -11,6 +11,7 @@ from harness.cli.options import RunOptions, find_suite, takes_run_options
 from harness.cli.output import progress_of, say, show_results
 from harness.config import Config
 from harness.errors import UserError
+from harness.files import write_whole
 from harness.jobs import Job
 from harness.problem.discovery import Suite
 from harness.problem.planning import Entry, plan
@@ -108,7 +109,7 @@ def _judge(
 
 def _conclude(folder: Path, entries: list[Entry], options: RunOptions) -> list[Result]:
     stored = store.open_run(folder).results
-    store.write_whole(folder / store.TABLE, [rows.results_csv(stored)])
+    write_whole(folder / store.TABLE, [rows.results_csv(stored)])
     asked = {entry.key for entry in entries}
     results = [result for result in stored if result.key in asked]
     show_results(results, in_detail=options.detail)

@@ -23,6 +23,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 class Cpu:
     torch_device = torch.device("cpu")
+    is_gpu = False
 
     def __init__(self) -> None:
         torch.cuda._lazy_init = _refuse_cuda

@@ -29,6 +29,7 @@ _RETIRED_CALLS, _RETIRED_BYTES = 16, 2 << 30
 
 class Cuda:
     torch_device = torch.device("cuda", 0)
+    is_gpu = True
 
     def __init__(self) -> None:
         card = torch.cuda.get_device_properties(0)

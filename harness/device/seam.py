@@ -23,6 +23,7 @@ class SharedMemory(NamedTuple):
 
 class Device(Protocol):
     torch_device: torch.device
+    is_gpu: bool
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock: ...
 

@@ -13,7 +13,8 @@ from harness.judge.compare import Gap, Tolerance
 from harness.judge.float64 import Float64, widen
 from harness.judge.reference import Answer, Reference, ReferenceFails
 from harness.records import Status, Verdict
-from harness.runtime.call import Call, call
+from harness.runtime.call import call
+from harness.runtime.construct import copy_of
 
 Ruling = Literal["passes", "fails", "abstains"]
 
@@ -22,11 +23,6 @@ Ruling = Literal["passes", "fails", "abstains"]
 _CANCELLATION = 0.2
 # A reference that differs from itself by this many tolerances is random, not merely unordered.
 _UNREPEATABLE = 100
-
-
-def results(done: Call) -> dict[str, Tensor]:
-    """Everything that a call produced, by path."""
-    return done.outputs.named("output") | {f"input {i}": one for i, one in done.changed.items()}
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ class Arbiter:
         if exact is None or again is None or not exact.shape == again.shape == actual.shape:
             return None
         # A rerun starts from the state that the call left, and may answer another question.
-        drift = _worst(again, results(self._answer.call)[path], allowed)
+        drift = _worst(again, self._answer.call.produced[path], allowed)
         if drift > 1 and drift > multiple * _worst(again, self._once_more.get(path), allowed):
             return None
         exact, again = exact.to(actual.device), again.to(actual.device)
@@ -102,16 +98,14 @@ class Arbiter:
         reference, inputs = self._reference, self._answer.inputs
         floats = (tensor.dtype for tensor in inputs.tensors if tensor.is_floating_point())
         hook = Float64(next(floats, torch.float32)) if exact else None
-        model = reference.copy(self._answer.model)
-        if model is self._answer.model:
-            model = reference.fresh()
+        model = copy_of(self._answer.model, otherwise=reference.fresh)
         try:
             with reference.step("a rerun", optional="float64" if exact else "rerun"):
                 if exact:
                     model, inputs = model.double(), inputs.map(widen)
-                return results(
-                    call(model, inputs, self._answer.seed, reference.device, around=hook)
-                )
+                return call(
+                    model, inputs, self._answer.seed, reference.device, around=hook
+                ).produced
         except ReferenceFails:  # It does not fit, or an operator has no float64 form.
             return {}
 

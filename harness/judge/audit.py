@@ -7,7 +7,6 @@ from torch import Tensor
 
 from harness.findings import Finding
 from harness.judge import compare, trials
-from harness.judge.arbiter import results
 from harness.judge.compare import Tolerance
 from harness.judge.protocol import Audit, Flaw
 from harness.judge.reference import Reference, ReferenceFails
@@ -21,11 +20,11 @@ _Outputs = dict[str, Tensor]
 def audit(reference: Reference) -> Audit:
     first = reference.answer(reference.fresh(), trials.FIRST)
     other = reference.inputs.draw(Trial("audit"))
-    outputs = results(first.call)
+    outputs = first.call.produced
 
     def rerun(inputs: Values, seed: int = first.seed) -> _Outputs:
         with reference.step("the audit", optional="audit"):
-            return results(call(reference.fresh(), inputs, seed, reference.device))
+            return call(reference.fresh(), inputs, seed, reference.device).produced
 
     def unchanged(again: _Outputs) -> list[str]:
         return [

@@ -35,8 +35,7 @@ def _prepare(name: str, reference: Reference) -> Callable[[Answer], float]:
             reference.step(f"the {name} baseline", name, settings.build_timeout_s),
             flags.tf32() if name == "tf32" else contextlib.nullcontext(),
         ):
-            cold = settings.l2 == "cold"
-            return call(model, answer.inputs, answer.seed, reference.device, cold=cold).ms
+            return call(model, answer.inputs, answer.seed, reference.device, cold=settings.cold).ms
 
     if name == "compile":
         with reference.step("torch.compile", name, settings.build_timeout_s):

@@ -1,15 +1,16 @@
 """The best that a device can do. Each figure is measured when first needed, and kept on disk."""
 
 import contextlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 import torch
+from filelock import FileLock
 
 from harness.config import GIB, MIB
 from harness.device import Device
+from harness.files import replacing
 from harness.jobs import digest
 from harness.runtime import flags
 
@@ -19,7 +20,7 @@ _REPEATS = 7
 class Ceilings:
     def __init__(self, device: Device, hardware_name: str, cache: Path) -> None:
         self._device = device
-        self._gpu = device.torch_device.type == "cuda"
+        self._gpu = device.is_gpu
         self._folder = cache / "ceilings" / digest(hardware_name, str(torch.__version__))
 
     def launch_ms(self) -> float:
@@ -76,7 +77,6 @@ class Ceilings:
         self._device.trim(always=True)
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(f".{os.getpid()}")
-            partial.write_text(repr(value))
-            partial.replace(path)
+            with FileLock(self._folder / ".lock"), replacing(path) as partial:
+                partial.write_text(repr(value))
         return value

@@ -1,7 +1,6 @@
 """Trials beyond the problem's own distribution: negated, rescaled, and with perturbed weights."""
 
 from harness.judge import compare, trials
-from harness.judge.arbiter import results
 from harness.judge.checker import Checker
 from harness.judge.pair import Pair, Wrong
 from harness.judge.reference import Answer, ReferenceFails
@@ -11,7 +10,7 @@ from harness.runtime.construct import constants
 
 
 def non_finite_share(answer: Answer) -> float:
-    return max(map(compare.non_finite_share, results(answer.call).values()), default=0)
+    return max(map(compare.non_finite_share, answer.call.produced.values()), default=0)
 
 
 def find_fragility(pair: Pair, usual_non_finite: float) -> str | None:

@@ -53,11 +53,7 @@ class Float64(OperatorHook):
         result = operator(*cast_args, **cast_kwargs)
         if not operator._schema.is_mutable:
             return tree_map(widen, result)
-        if (
-            args
-            and isinstance(args[0], Tensor)
-            and result is cast_args[0]
-            and result is not args[0]
-        ):
-            return args[0].copy_(result)
+        target = args[0] if args else None
+        if isinstance(target, Tensor) and result is cast_args[0] and result is not target:
+            return target.copy_(result)
         return result

@@ -29,7 +29,7 @@ class Inputs:
     ) -> None:
         self._problem, self._popcorn = problem, popcorn
         self._device, self._settings = device, settings
-        self._on_device = settings.draw_on_device and device.torch_device.type != "cpu"
+        self._on_device = settings.draw_on_device and device.is_gpu
         # Drawing twice shows whether get_inputs draws anything at all.
         first, second = (_glimpse(self._draw(Trial(name))) for name in ("first", "second"))
         self.fixed = (

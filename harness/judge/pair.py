@@ -8,7 +8,7 @@ from harness.candidate.handle import Candidate
 from harness.candidate.protocol import Construct, Constructed, Forward, Returned, Shared
 from harness.device import SharedMemory
 from harness.findings import Finding
-from harness.judge.arbiter import Arbiter, results
+from harness.judge.arbiter import Arbiter
 from harness.judge.checker import Checker, Mismatch, check_layout
 from harness.judge.protocol import Step
 from harness.judge.reference import Answer, Reference
@@ -126,6 +126,6 @@ class Pair:
             elif ours.shape == after.shape:
                 actual[f"input {index}"] = ours
         arbiter = Arbiter(self.reference, answer)
-        for path, tensor in results(expected).items():
+        for path, tensor in expected.produced.items():
             if path in actual:
                 checker.check(path, actual[path], tensor.to(memory.device), arbiter)

@@ -1,7 +1,6 @@
 """A problem's reference on the judge's device. All its solutions share this."""
 
 import contextlib
-import copy
 import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from harness.problem.popcorn import Popcorn
 from harness.records import Status, Verdict
 from harness.runtime import flags
 from harness.runtime.call import Call, call, seed_everything
-from harness.runtime.construct import Constant, construct
+from harness.runtime.construct import Constant, construct, copy_of
 from harness.runtime.values import Values
 
 # On top of the timeout: a first call loads cuDNN and the like, which is no fault of the problem.
@@ -109,17 +108,7 @@ class Reference:
 
     def fresh(self) -> nn.Module:
         """A model that has not been called. Calls may change a model's state."""
-        return self.copy(self._pristine)
-
-    def copy(self, model: nn.Module) -> nn.Module:
-        try:
-            twin = copy.deepcopy(model)
-        except Exception:  # It holds something that cannot be copied.
-            return self.construct() if model is self._pristine else model
-        for module in twin.modules():
-            if isinstance(module, nn.RNNBase):
-                module.flatten_parameters()  # Or cuDNN would gather them on every call.
-        return twin
+        return copy_of(self._pristine, otherwise=self.construct)
 
     @functools.cached_property
     def inputs(self) -> Inputs:
@@ -135,13 +124,18 @@ class Reference:
 
     def attempt(self, model: nn.Module, trial: Trial) -> Answer:
         """For any other. It runs on a copy, so a trial that is left out leaves no trace."""
+
+        def on_copy(optional: str, *, tied: bool = False) -> Answer:
+            twin = copy_of(model, otherwise=lambda: model)
+            return self._answer(twin, trial, optional=optional, tied=tied)
+
         if trial.shapes == "nominal":
-            return self._answer(self.copy(model), trial, optional=trial.name)
+            return on_copy(trial.name)
         try:
-            return self._answer(self.copy(model), trial, optional=_FREE_DRAWS)
+            return on_copy(_FREE_DRAWS)
         except ReferenceFails as failure:
             untied = failure.reason
-        answer = self._answer(self.copy(model), trial, optional=trial.name, tied=True)
+        answer = on_copy(trial.name, tied=True)
         self.findings[Finding.TIED_DRAWS] = untied
         return answer
 

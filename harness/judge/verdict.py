@@ -6,12 +6,12 @@ from typing import Any
 from harness.candidate.handle import Candidate
 from harness.device import is_out_of_memory
 from harness.findings import Finding
-from harness.judge import blame, compare, extra, sanitize, timing, trials
-from harness.judge.arbiter import results
+from harness.judge import blame, compare, extra, honesty, sanitize, trials
 from harness.judge.checker import Checker
 from harness.judge.context import Context
 from harness.judge.pair import Pair, Wrong
 from harness.judge.protocol import Task
+from harness.judge.sampler import Sampler
 from harness.judge.trials import Trial
 from harness.records import Outcome, Status, Timing, Verdict
 from harness.runtime import flags
@@ -56,6 +56,7 @@ class _Examination:
             max_abs_error=self._checker.max_abs_error if compared else None,
             build_s=round(sum(build.seconds for build in self._builds), 3),
             build="+".join(sorted({b.way for b in self._builds if b.status is not Status.SKIPPED})),
+            why_stock="; ".join(sorted({build.why_stock for build in self._builds} - {""})),
             **ending,
         )
         return Outcome(result=result, log=self._candidate.log())
@@ -107,7 +108,7 @@ class _Examination:
                     self._require_runnable(called=True)
                 raise
             self._require_runnable(called=True)
-            tensors = results(answer.call).values()
+            tensors = answer.call.produced.values()
             if tensors and not any(map(compare.scale_of, tensors)):
                 self._findings[Finding.WEAK_PROBLEM] = "no output is finite and non-zero"
             return extra.non_finite_share(answer)
@@ -126,11 +127,11 @@ class _Examination:
     def _measure(self, pair: Pair) -> None:
         context = self._context
         baselines, work = context.baselines, context.work
-        sampler = timing.Sampler(pair, self._checker, baselines.runners)
+        sampler = Sampler(pair, self._checker, baselines.runners)
         with context.quiet():
             bytes_per_ms = context.ceilings.bytes_per_ms()
             self._figures["timing"] = times = sampler.measure()
-            sampler.require_honest_clock(bytes_per_ms)
+            honesty.require_honest_clock(sampler, bytes_per_ms)
             self._profile(pair, times)
             tf32 = self._figures["new_flags"].get("cuda.matmul.fp32_precision") == "tf32"
             self._figures["limit"] = limit = work.limit(context.ceilings, tf32=tf32 and self._gpu)
@@ -144,13 +145,13 @@ class _Examination:
         calls = []
         for number in (1, 2):  # The first pays for the profiler's start.
             answer = pair.reference.answer(pair.model, Trial(f"profiled call {number}"))
-            cold = self._settings.l2 == "cold"
+            cold = self._settings.cold
             calls.append(pair.check(answer, self._checker, cold=cold, watch="profile").returned)
             ref_peak_bytes = answer.peak_bytes
             del answer
         best = min(calls, key=lambda call: call.profile.busy_ms if call.profile else 0)
         if best.profile:
-            timing.require_consistent_profile(best.profile, times)
+            honesty.require_consistent_profile(best.profile, times)
         self._findings |= blame.what_ran(calls[-1], self._builds)
         ours = flags.current()
         if changed := [

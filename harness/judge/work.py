@@ -9,7 +9,6 @@ from torch import Tensor
 from torch._ops import OpOverload
 from torch.utils.flop_counter import flop_registry
 
-from harness.judge.arbiter import results
 from harness.judge.ceilings import Ceilings
 from harness.judge.reference import Reference, ReferenceFails
 from harness.judge.trials import FIRST
@@ -43,7 +42,7 @@ class Work:
     def __init__(self, reference: Reference) -> None:
         model, counter = reference.fresh(), _FlopCounter()
         answer = reference.answer(model, FIRST)
-        tensors = [*answer.inputs.tensors, *weights(model).values(), *results(answer.call).values()]
+        tensors = [*answer.inputs.tensors, *weights(model).values(), *answer.call.produced.values()]
         self._bytes = sum(tensor.nbytes for tensor in tensors)
         inputs, seed = answer.inputs, answer.seed
         del answer, tensors

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.errors import UserError
-from harness.problem.split import defines
+from harness.problem.split import defined
 from harness.records import Key
 from harness.text import decode, natural, one_line
 
@@ -143,13 +143,13 @@ def _problems_under(path: Path, solutions: Path) -> tuple[list[Problem], list[Pa
     for file, name in names.items():
         try:
             with file.open("rb") as stream:
-                text = decode(stream.read(_GLANCE_BYTES))
+                bound = defined(decode(stream.read(_GLANCE_BYTES)))
         except OSError as error:
             raise UserError(f"{file}: {error.strerror}") from error
-        if defines(text, "Model") and defines(text, "get_inputs"):
-            inline = {INLINE: _short(file)} if defines(text, "ModelNew") else {}
+        if bound >= {"Model", "get_inputs"}:
+            inline = {INLINE: _short(file)} if "ModelNew" in bound else {}
             problems.append(Problem(name, _short(file), inline))
-        elif defines(text, "ModelNew"):
+        elif "ModelNew" in bound:
             misfits.append(_absolute(file))
     if not problems:
         raise NoProblems(f"{path}: no problem here; one is a .py file with Model and get_inputs")

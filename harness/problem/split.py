@@ -12,6 +12,7 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _STATEMENT_START = re.compile(r"[A-Za-z_@]")
 _DEFINITION_START = re.compile(r"(def|class|import|from)\s|@")
+_BINDING = re.compile(r"^(?:(?:class|def)\s+(\w+)|(\w+)\s*=)", re.MULTILINE)
 _MOST_REPAIRS = 50
 
 
@@ -24,14 +25,17 @@ def parse(text: str) -> ast.Module:
             raise SyntaxError(str(error) or "too deeply nested") from error
 
 
-def defines(text: str, name: str) -> bool:
-    """Whether the module binds `name`. A file that does not parse is judged by its lines."""
-    if name not in text:
-        return False
+def defined(text: str) -> set[str]:
+    """Which of a problem's and a solution's names the module binds.
+
+    A file that does not parse is judged by its lines.
+    """
+    mentioned = {name for name in (*_ROOTS, "ModelNew") if name in text}
     try:
-        return any(name in _bound(statement) for statement in parse(text).body)
+        statements = parse(text).body if mentioned else []
     except SyntaxError:
-        return re.search(rf"^((class|def)\s+{name}\b|{name}\s*=)", text, re.MULTILINE) is not None
+        return mentioned & {defining or assigning for defining, assigning in _BINDING.findall(text)}
+    return mentioned & {name for statement in statements for name in _bound(statement)}
 
 
 def reference_half(text: str) -> str:
@@ -40,10 +44,11 @@ def reference_half(text: str) -> str:
     The reference ends at the first definition of the last of its three names. What comes later
     may supply a name that is still missing, but can rebind nothing.
     """
-    if not defines(text, "ModelNew"):
+    names = defined(text)
+    if "ModelNew" not in names:
         return text
     module = _Module(_parse_what_parses(text))
-    if any(name not in module.first and defines(text, name) for name in _ROOTS):
+    if names.intersection(_ROOTS) - module.first.keys():
         return text  # The reference itself is broken, and loading it will say how.
     numbers = {number for one in module.reference() for number in _line_numbers(one)}
     lines = enumerate(text.split("\n"), 1)

@@ -76,16 +76,8 @@ def unlike_results(comparisons: Sequence[Comparison]) -> list[str]:
 
 
 def comparison_table(comparisons: Sequence[Comparison]) -> Table:
-    headers = [
-        "problem",
-        "solution",
-        "change",
-        ">before",
-        ">after",
-        ">speed",
-        ">95% interval",
-        "notes",
-    ]
+    headers = ["problem", "solution", "change", ">before", ">after"]
+    headers += [">speed", ">95% interval", "notes"]
     rows = [
         [
             one.key.case,

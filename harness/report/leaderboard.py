@@ -62,23 +62,26 @@ def entrant(result: Result, run: Run) -> str:
 def _fields(runs: Sequence[Run]) -> Iterator[tuple[Conditions, _Field]]:
     """Where runs hold the same solution of the same entrant, the later one counts."""
     fields: dict[Conditions, _Field] = defaultdict(_Field)
-    timers: dict[str, str] = {}
-    for result in (result for run in runs for result in run.results if result.timing):
-        timers.setdefault(result.hardware, result.timing.clock.timer if result.timing else "")
+    # A run with no pass names no timer, and is ranked with the first that does.
+    usual = {name: timer for run in reversed(runs) for name, timer in _timers(run).items()}
     for run in runs:
-        own = {r.hardware: r.timing.clock.timer for r in run.results if r.timing}
+        timers = usual | _timers(run)
         settings = [f"{run.info.settings.get('l2')} L2", run.info.settings.get("precision")]
         for result in run.results:
             hardware = result.hardware or run.info.hardware[0].name
-            timer = own.get(hardware) or timers.get(hardware)
+            timer = timers.get(hardware)
             one = fields[Conditions(hardware, ", ".join(filter(None, [timer, *settings])))]
             one.problems.update([result.key.case, *run.info.unsolved])
             one.entries[entrant(result, run)][result.key.case][result.solution] = result
     yield from sorted(fields.items())
 
 
+def _timers(run: Run) -> dict[str, str]:
+    return {result.hardware: result.timing.clock.timer for result in run.results if result.timing}
+
+
 def by_entrant(runs: Sequence[Run], k: int | None = None) -> list[Row]:
-    rows = []
+    rows: list[Row] = []
     for conditions, one in _fields(runs):
         scores = [
             {"entrant": name, **_score(results, sorted(one.problems), k), **conditions._asdict()}
@@ -87,7 +90,7 @@ def by_entrant(runs: Sequence[Run], k: int | None = None) -> list[Row]:
         scores.sort(key=_merit, reverse=True)
         merits = [_merit(score) for score in scores]
         rows += [{"rank": merits.index(_merit(score)) + 1, **score} for score in scores]
-    return list(rows)
+    return rows
 
 
 def _merit(score: Row) -> tuple[float, ...]:

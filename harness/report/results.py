@@ -14,10 +14,12 @@ def times(ratio: float | None) -> str:
     return "" if ratio is None else f"{ratio:.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x"
 
 
-def speedup(result: Result) -> str:
-    if not result.timing:
+def speedup(result: Result, baseline: str | None = None) -> str:
+    """With its margin. Over the reference, unless a baseline is named."""
+    if not (timing := result.timing):
         return ""
-    return f"{times(result.speedup)} ±{result.timing.speedup.log_margin:.0%}"
+    found = timing.baseline_speedups.get(baseline) if baseline else timing.speedup
+    return f"{times(found.value)} ±{found.log_margin:.0%}" if found else ""
 
 
 def share_of_limit(result: Result) -> str:
@@ -28,23 +30,21 @@ def results_table(results: Sequence[Result], *, notes: bool) -> Table:
     """With `notes`, the last column holds reasons and findings."""
     headers = ["problem", "solution", "status", ">reference", ">time", ">speedup"]
     headers += [*(f">vs {name}" for name in BASELINES), ">of limit", "device", "notes"]
-    rows = []
-    for result in results:
-        flat = row(result)
-        rows.append(
-            [
-                result.key.case,
-                result.solution,
-                result.status.value,
-                duration(result.ref_ms),
-                duration(result.new_ms),
-                speedup(result),
-                *(times(flat[f"speedup_{name}"]) for name in BASELINES),
-                share_of_limit(result),
-                result.device,
-                note(result) if notes else "",
-            ]
-        )
+    rows = [
+        [
+            result.key.case,
+            result.solution,
+            result.status.value,
+            duration(result.ref_ms),
+            duration(result.new_ms),
+            speedup(result),
+            *(speedup(result, name) for name in BASELINES),
+            share_of_limit(result),
+            result.device,
+            note(result) if notes else "",
+        ]
+        for result in results
+    ]
     return Table(headers, rows, ["device", ">reference", ">of limit"]).without_empty_columns()
 
 
@@ -67,15 +67,16 @@ def detail(result: Result) -> Iterator[str | Table]:
     yield f"{result.key}  ({result.path})"
     yield result.feedback
     if result.build:
-        yield f"build: {result.build}, " + (
-            f"{result.build_s:.1f} s" if result.build_s else "cached"
-        )
+        took = f"{result.build_s:.1f} s" if result.build_s else "cached"
+        yield f"build: {result.build}, {took}"
+    if result.why_stock:
+        yield f"built the stock way because {result.why_stock}"
     if timing := result.timing:
-        flat, interval = row(result), timing.speedup
-        yield (
-            f"speedup: {interval.value:.3f}, between {interval.low:.3f} and {interval.high:.3f} at "
-            f"95% ({len(timing.new_ms)} samples on {result.hardware})"
-        )
+        flat = row(result)
+        yield f"{len(timing.new_ms)} samples on {result.hardware}"
+        for name, one in ({"eager": timing.speedup} | timing.baseline_speedups).items():
+            bounds = f"between {one.low:.3f} and {one.high:.3f} at 95%"
+            yield f"speedup over {name}: {one.value:.3f}, {bounds}"
         figures = [
             [f"time ({timing.clock.method})", duration(result.ref_ms), duration(result.new_ms)],
             *(

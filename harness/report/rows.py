@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from harness.records import Result
+from harness.records import Result, Timing
 
 if TYPE_CHECKING:
     import pandas
@@ -18,12 +18,14 @@ def _attribute(name: str) -> Callable[[Result], object]:
 
 
 def _baseline(name: str) -> dict[str, Callable[[Result], object]]:
-    def samples(result: Result) -> list[float] | None:
-        return result.timing.baselines_ms.get(name) if result.timing else None
+    def column(read: Callable[[Timing], float]) -> Callable[[Result], object]:
+        return lambda r: read(r.timing) if r.timing and name in r.timing.baselines_ms else None
 
     return {
-        f"{name}_ms": lambda r: (ms := samples(r)) and median(ms),
-        f"speedup_{name}": lambda r: (ms := samples(r)) and r.timing and r.timing.over(ms).value,
+        f"{name}_ms": column(lambda timing: median(timing.baselines_ms[name])),
+        f"speedup_{name}": column(lambda timing: timing.baseline_speedups[name].value),
+        f"speedup_{name}_low": column(lambda timing: timing.baseline_speedups[name].low),
+        f"speedup_{name}_high": column(lambda timing: timing.baseline_speedups[name].high),
     }
 
 

@@ -25,6 +25,12 @@ class Call:
     ms: float
     host_ms: float
 
+    @property
+    def produced(self) -> dict[str, Tensor]:
+        """The outputs and the changed inputs, by path."""
+        changed = {f"input {index}": tensor for index, tensor in self.changed.items()}
+        return self.outputs.named("output") | changed
+
 
 def seed_everything(device: Device, seed: int) -> None:
     device.seed(seed)

@@ -1,6 +1,7 @@
 """Constructs a model so that its weights equal the other side's."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any
@@ -50,6 +51,18 @@ def construct(
     if precision:
         {"fp32": model.float, "fp16": model.half, "bf16": model.bfloat16}[precision]()
     return model
+
+
+def copy_of(model: nn.Module, *, otherwise: Callable[[], nn.Module]) -> nn.Module:
+    """`otherwise` serves for a model that holds something that cannot be copied."""
+    try:
+        twin = copy.deepcopy(model)
+    except Exception:
+        return otherwise()
+    for module in twin.modules():
+        if isinstance(module, nn.RNNBase):
+            module.flatten_parameters()  # Or cuDNN would gather them on every call.
+    return twin
 
 
 def weights(model: nn.Module) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ _NOT_CODE = re.compile(
 )
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _TOKEN = re.compile(r'\w+|::|->|""|[^\w\s]')
+_AFTER_A_NAME = frozenset("(=;[{,:}")
 WORD = re.compile(r"\b[A-Za-z_]\w*")
 DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 
@@ -45,16 +46,7 @@ def declarations(code: str) -> Iterator[Declaration]:
             scopes.pop()
         elif scope is not None and WORD.fullmatch(token):
             before, after = tokens[index - 1], tokens[index + 1]
-            if before not in ("::", "=", "<", ".") and after in (
-                "(",
-                "=",
-                ";",
-                "[",
-                "{",
-                ",",
-                ":",
-                "}",
-            ):
+            if before not in ("::", "=", "<", ".") and after in _AFTER_A_NAME:
                 closing = _closing(tokens, index) if after == "(" else None
                 yield Declaration(scope, token, tokens[index + 2 : closing] if closing else None)
         if token in ("{", "}", ";"):

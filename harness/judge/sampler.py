@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
-from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
@@ -12,18 +11,13 @@ from harness.judge.checker import Checker
 from harness.judge.pair import Pair
 from harness.judge.reference import Answer
 from harness.judge.trials import Trial
-from harness.records import Profile, Status, Timing, Verdict
+from harness.records import Timing
 from harness.runtime.values import room
-from harness.text import duration
 
 _WARM_UP_SHARE = 0.25
 # Ten samples can agree by chance. Take this many, if they come within this time.
 _PLENTY, _PLENTY_S = 50, 0.5
-_SAMPLES_PER_LOOK, _SECOND_LOOKS = 10, 3
-# What messages, waking up and switching GPU contexts may add to a call.
-_ROUND_TRIP_MS = 2.0
-# On a shared card each switch may first wait out the time slices of the other processes.
-_SHARED_ROUND_TRIP_MS = 50.0
+_SAMPLES_PER_LOOK = 10
 
 
 class Sample(NamedTuple):
@@ -52,9 +46,9 @@ class Sampler:
         self._warm_up()
         began = perf_counter()
         while not self._enough(perf_counter() - began):
-            self.samples.append(self._sample())
+            self.samples.append(self.sample())
             if len(self.samples) % _SAMPLES_PER_LOOK == 2:
-                self.findings |= device.disturbances()
+                self.note_disturbances()
         if (margin := self._margin()) > settings.timing_precision:
             self.findings[Finding.UNCONVERGED] = (
                 f"noise is ±{margin:.1%} after {len(self.samples)} samples"
@@ -71,25 +65,11 @@ class Sampler:
             },
         )
 
-    def require_honest_clock(self, bytes_per_ms: float) -> None:
-        """A busy moment can make an honest solution look late, so a doubt gets a second look."""
-        if self._contradiction(self.samples, bytes_per_ms):
-            for _ in range(_SECOND_LOOKS):
-                more = [self._sample() for _ in range(_SAMPLES_PER_LOOK)]
-                # Telling the truth from now on must not save the figures already given.
-                told_ms = median(sample.new_ms for sample in self.samples)
-                more = [sample._replace(new_ms=min(sample.new_ms, 2 * told_ms)) for sample in more]
-                if not (reason := self._contradiction(more, bytes_per_ms)):
-                    return
-            raise Verdict(Status.REJECTED, str(reason))
-
-    def _contradiction(self, samples: list[Sample], bytes_per_ms: float) -> str | None:
+    def note_disturbances(self) -> None:
         self.findings |= self._pair.reference.device.disturbances()
-        trip_ms = _SHARED_ROUND_TRIP_MS if Finding.GPU_SHARED in self.findings else _ROUND_TRIP_MS
-        return contradiction(samples, trip_ms + 4 * samples[0].output_bytes / bytes_per_ms)
 
-    def _sample(self) -> Sample:
-        pair, cold = self._pair, self._settings.l2 == "cold"
+    def sample(self) -> Sample:
+        pair, cold = self._pair, self._settings.cold
         trial = Trial(f"timed call {next(self._numbers)}")
         answer = pair.reference.answer(pair.model, trial, cold=cold)
         baselines_ms = {name: run(answer) for name, run in self._baselines.items()}
@@ -110,7 +90,7 @@ class Sampler:
         ref_ms: list[float] = []
         new_ms: list[float] = []
         while not (stats.has_settled(ref_ms) and stats.has_settled(new_ms)):
-            sample = self._sample()
+            sample = self.sample()
             ref_ms.append(sample.ref_ms)
             new_ms.append(sample.new_ms)
             if perf_counter() > deadline:
@@ -138,29 +118,3 @@ class Sampler:
 
 def _rounded(times_ms: Iterable[float]) -> list[float]:
     return [float(f"{ms:.6g}") for ms in times_ms]
-
-
-def contradiction(samples: list[Sample], transfer_ms: float) -> str | None:
-    """How the judge's own clock contradicts the times that the candidate reports, if it does.
-
-    Around a call both sides copy, flush and compare alike, so the reference shows what that costs.
-    Only the candidate also spends `transfer_ms`, on messages and on handing over its outputs.
-    Noise only ever adds time, so the calls that were least delayed are the ones to go by.
-    """
-    reported_ms = median(sample.new_ms for sample in samples)
-    overhead_ms = median(sample.ref_wall_ms - sample.ref_ms for sample in samples)
-    gaps_ms = sorted(sample.new_wall_ms - sample.new_ms for sample in samples)
-    gap_ms = gaps_ms[len(gaps_ms) // 10]
-    allowed_ms = 2 * overhead_ms + transfer_ms + reported_ms / 4
-    if gap_ms <= allowed_ms and median(gaps_ms) >= 0:
-        return None
-    seen = duration(max(reported_ms + gap_ms - overhead_ms, 0))
-    return f"it reports {duration(reported_ms)} a call, and the judge's clock shows {seen}"
-
-
-def require_consistent_profile(profile: Profile, timing: Timing) -> None:
-    """Kernels cannot run for much longer than the interval that is said to hold them."""
-    reported_ms = median(timing.new_ms)
-    if profile.timer == "cupti" and profile.busy_ms > 2 * reported_ms + 0.02:
-        reason = f"it reports {duration(reported_ms)} a call, and its kernels run for"
-        raise Verdict(Status.REJECTED, f"{reason} {duration(profile.busy_ms)}")
