@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import median
 
-from harness.findings import Finding
+from harness.candidate.protocol import Returned
 from harness.judge.sampler import Sample, Sampler
-from harness.records import Profile, Status, Timing, Verdict
+from harness.records import Status, Timing, Verdict
 from harness.text import duration
 
 _SECOND_LOOKS, _SAMPLES_PER_LOOK = 3, 10
@@ -19,9 +19,7 @@ def require_honest_clock(sampler: Sampler, bytes_per_ms: float) -> None:
     """A busy moment can make an honest solution look late, so a doubt gets a second look."""
 
     def doubt(samples: Sequence[Sample]) -> str | None:
-        sampler.note_disturbances()
-        shared = Finding.GPU_SHARED in sampler.findings
-        trip_ms = _SHARED_ROUND_TRIP_MS if shared else _ROUND_TRIP_MS
+        trip_ms = _SHARED_ROUND_TRIP_MS if sampler.has_shared_card() else _ROUND_TRIP_MS
         return contradiction(samples, trip_ms + 4 * samples[0].output_bytes / bytes_per_ms)
 
     # Telling the truth from now on must not save the figures already given.
@@ -53,9 +51,14 @@ def contradiction(samples: Sequence[Sample], transfer_ms: float) -> str | None:
     return f"it reports {duration(reported_ms)} a call, and the judge's clock shows {seen}"
 
 
-def require_consistent_profile(profile: Profile, timing: Timing) -> None:
-    """Kernels cannot run for much longer than the interval that is said to hold them."""
-    reported_ms = median(timing.new_ms)
-    if profile.timer == "cupti" and profile.busy_ms > 2 * reported_ms + 0.02:
+def require_consistent_profile(profiled: Returned, timing: Timing, *, shared: bool) -> None:
+    """Kernels cannot run for much longer than the interval that is said to hold them.
+
+    On a `shared` card a kernel's time includes the other processes' slices, which differ from
+    call to call. There only the profiled call's own interval is sure to hold its kernels.
+    """
+    profile = profiled.profile
+    reported_ms = max(median(timing.new_ms), profiled.ms if shared else 0)
+    if profile and profile.timer == "cupti" and profile.busy_ms > 2 * reported_ms + 0.02:
         reason = f"it reports {duration(reported_ms)} a call, and its kernels run for"
         raise Verdict(Status.REJECTED, f"{reason} {duration(profile.busy_ms)}")

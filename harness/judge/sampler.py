@@ -48,7 +48,7 @@ class Sampler:
         while not self._enough(perf_counter() - began):
             self.samples.append(self.sample())
             if len(self.samples) % _SAMPLES_PER_LOOK == 2:
-                self.note_disturbances()
+                self.findings |= device.disturbances()
         if (margin := self._margin()) > settings.timing_precision:
             self.findings[Finding.UNCONVERGED] = (
                 f"noise is ±{margin:.1%} after {len(self.samples)} samples"
@@ -65,8 +65,10 @@ class Sampler:
             },
         )
 
-    def note_disturbances(self) -> None:
+    def has_shared_card(self) -> bool:
+        """Whether another process is on the card, or was while sampling."""
         self.findings |= self._pair.reference.device.disturbances()
+        return Finding.GPU_SHARED in self.findings
 
     def sample(self) -> Sample:
         pair, cold = self._pair, self._settings.cold

@@ -4,6 +4,7 @@ from statistics import median
 from typing import Any
 
 from harness.candidate.handle import Candidate
+from harness.candidate.protocol import Returned
 from harness.device import is_out_of_memory
 from harness.findings import Finding
 from harness.judge import blame, compare, extra, honesty, sanitize, trials
@@ -13,7 +14,7 @@ from harness.judge.pair import Pair, Wrong
 from harness.judge.protocol import Task
 from harness.judge.sampler import Sampler
 from harness.judge.trials import Trial
-from harness.records import Outcome, Status, Timing, Verdict
+from harness.records import Outcome, Status, Verdict
 from harness.runtime import flags
 from harness.runtime.construct import weights
 from harness.text import duration
@@ -132,7 +133,8 @@ class _Examination:
             bytes_per_ms = context.ceilings.bytes_per_ms()
             self._figures["timing"] = times = sampler.measure()
             honesty.require_honest_clock(sampler, bytes_per_ms)
-            self._profile(pair, times)
+            profiled = self._profile(pair)
+            honesty.require_consistent_profile(profiled, times, shared=sampler.has_shared_card())
             tf32 = self._figures["new_flags"].get("cuda.matmul.fp32_precision") == "tf32"
             self._figures["limit"] = limit = work.limit(context.ceilings, tf32=tf32 and self._gpu)
         self._findings |= baselines.findings | sampler.findings
@@ -140,7 +142,7 @@ class _Examination:
             least = duration(limit.least_ms)
             self._findings[Finding.BELOW_LIMIT] = f"the {limit.bound} limit is {least}"
 
-    def _profile(self, pair: Pair, times: Timing) -> None:
+    def _profile(self, pair: Pair) -> Returned:
         """After the timing, since CUPTI slows launches for the rest of a process's life."""
         calls = []
         for number in (1, 2):  # The first pays for the profiler's start.
@@ -150,8 +152,6 @@ class _Examination:
             ref_peak_bytes = answer.peak_bytes
             del answer
         best = min(calls, key=lambda call: call.profile.busy_ms if call.profile else 0)
-        if best.profile:
-            honesty.require_consistent_profile(best.profile, times)
         self._findings |= blame.what_ran(calls[-1], self._builds)
         ours = flags.current()
         if changed := [
@@ -165,6 +165,7 @@ class _Examination:
             ref_flags=ours,
             new_flags=best.flags,
         )
+        return best
 
     def _sanitize(self, passed: Pair) -> None:
         context, job = self._context, self._task.job
