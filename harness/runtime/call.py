@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from time import perf_counter
+from time import perf_counter, sleep
 
 import numpy as np
 import torch
@@ -15,6 +15,9 @@ from harness.device import Device
 from harness.runtime import values
 from harness.runtime.layout import TensorLayout, tensor_layouts
 from harness.runtime.values import NotPlain, Values
+
+# Moving gigabytes slows a card for a while, and the judge, which draws the inputs, moves more.
+_REST_S_PER_GIB = 0.003
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,9 @@ def call(
     inputs.copy_to(own)
     arguments = own.rebuild()
     seed_everything(device, seed)
+    if cold and (gib := values.room(inputs.layout) >> 30):
+        device.synchronize()
+        sleep(gib * _REST_S_PER_GIB)
     with torch.no_grad():
         device.start(cold)
         with around or contextlib.nullcontext():
