@@ -1,11 +1,13 @@
-"""Finds the first real error in a build's output, and whose fault it is."""
+"""Reads a build's output: what is worth keeping, the first real error, and whose fault it is."""
 
 import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from harness.build.spec import Build
 from harness.records import Status, Verdict
 
+_STEP = r"\[\d+/\d+\] "  # How ninja announces a command.
 _LOCATED = re.compile(
     r"^(?P<file>[^\s:(][^:(\n]*)(?:\((?P<nvcc_line>\d+)\)|:(?P<line>\d+)(?::\d+)?): "
     r"(?:fatal |catastrophic )?error[^:\n]*: (?P<message>.*)",
@@ -29,9 +31,14 @@ _MISMATCH = re.compile(r"unsupported (?:GNU|clang) version|Unsupported gpu archi
 _MACHINE = re.compile(r"No space left on device|Disk quota exceeded|Killed signal terminated")
 
 
+def worth_keeping(build: Build) -> str:
+    """The whole log of a failure. Of a success, the warnings without the commands."""
+    return build.log if build.status else re.sub(rf"(?m)^{_STEP}.*\n?", "", build.log).strip()
+
+
 def diagnose(log: str, files: Mapping[str, str]) -> Verdict:
     # Commands and quoted source lines may hold any words at all.
-    said = "\n".join(line for line in log.splitlines() if not re.match(r"\s|\[\d+/\d+\] ", line))
+    said = "\n".join(line for line in log.splitlines() if not re.match(rf"\s|{_STEP}", line))
     located = _LOCATED.search(log)
     quoted = located and PurePosixPath(located["file"]).name in files and "#error" in located[0]
     if not quoted:
@@ -54,5 +61,5 @@ def diagnose(log: str, files: Mapping[str, str]) -> Verdict:
 
 
 def _error(reason: str, output: str) -> Verdict:
-    lines = re.split(r"^(?:ninja: |\[\d+/\d+\] )", output, flags=re.MULTILINE)[0].splitlines()
+    lines = re.split(rf"^(?:ninja: |{_STEP})", output, flags=re.MULTILINE)[0].splitlines()
     return Verdict(Status.BUILD_ERROR, reason, "\n".join(lines[:16]))

@@ -1,6 +1,5 @@
 """What is to be built, and what came of it."""
 
-import re
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
@@ -53,11 +52,6 @@ class Build(Record):
     seconds: float = 0
     """Zero when it came from the cache."""
     cpu_seconds: float = 0
-
-    @property
-    def worth_keeping(self) -> str:
-        """The whole log of a failure. Of a success, the warnings without the commands."""
-        return self.log if self.status else re.sub(r"(?m)^\[\d+/\d+\] .*\n?", "", self.log).strip()
 
     def verdict(self) -> Verdict:
         return Verdict(self.status or Status.BUILD_ERROR, self.reason, self.detail)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
 from harness.build.builder import Builder
+from harness.build.diagnostics import worth_keeping
 from harness.build.spec import Build
 from harness.candidate.protocol import BuildReady, BuildWanted, Failed, Load, Loaded, Start, Started
 from harness.errors import MachineFault
@@ -117,7 +118,7 @@ class Candidate:
         self._worker.wait(limit_s)
 
     def log(self) -> str:
-        parts = [(f"{b.way} build of {b.name}", b.worth_keeping) for b in self.builds.values()]
+        parts = [(f"{b.way} build of {b.name}", worth_keeping(b)) for b in self.builds.values()]
         parts.append(("output", self._worker.log()))
         return "\n".join(f"--- {title} ---\n{text}" for title, text in parts if text)
 

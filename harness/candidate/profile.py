@@ -28,13 +28,14 @@ class _Span(NamedTuple):
 class Profiler:
     def __init__(self, device: Device, extensions: Extensions) -> None:
         self._device, self._extensions = device, extensions
-        self._gpu = device.is_gpu
-        self._session = profiler.profile(use_device="cuda" if self._gpu else None, use_kineto=True)
+        self._session = profiler.profile(
+            use_device="cuda" if device.is_gpu else None, use_kineto=True
+        )
 
     def __enter__(self) -> None:
         self._device.synchronize()
         self._session.__enter__()
-        self._extensions.marking = not self._gpu
+        self._extensions.marking = not self._device.is_gpu
 
     def __exit__(self, *error: Any) -> None:
         self._extensions.marking = False
@@ -42,7 +43,7 @@ class Profiler:
 
     def profile(self) -> Profile:
         events = list(self._session.kineto_results.events()) if self._session.kineto_results else []
-        spans = list(_device_spans(events) if self._gpu else _host_spans(events))
+        spans = list(_device_spans(events) if self._device.is_gpu else _host_spans(events))
         launches = Counter((span.name, span.own) for span in spans)
         total_ns: dict[tuple[str, bool], int] = defaultdict(int)
         for span in spans:
@@ -54,7 +55,7 @@ class Profiler:
             for (name, own), count in launches.items()
         ]
         kernels.sort(key=lambda kernel: (not kernel.own, -kernel.total_ms))
-        timer = "cupti" if self._gpu else "cpu_profiler"
+        timer = "cupti" if self._device.is_gpu else "cpu_profiler"
         return Profile(timer=timer, kernels=kernels[:_MOST_KERNELS], busy_ms=_busy_ns(spans) / 1e6)
 
 

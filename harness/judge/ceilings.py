@@ -20,7 +20,6 @@ _REPEATS = 7
 class Ceilings:
     def __init__(self, device: Device, hardware_name: str, cache: Path) -> None:
         self._device = device
-        self._gpu = device.is_gpu
         self._folder = cache / "ceilings" / digest(hardware_name, str(torch.__version__))
 
     def launch_ms(self) -> float:
@@ -34,7 +33,7 @@ class Ceilings:
         """The best of reading, writing and copying, far outside the cache."""
 
         def measure() -> float:
-            size = GIB if self._gpu else 128 * MIB
+            size = GIB if self._device.is_gpu else 128 * MIB
             source, target = self._tensor(size // 4), self._tensor(size // 4)
             ways: list[tuple[int, Callable[[], object]]] = [
                 (1, source.sum),
@@ -49,7 +48,7 @@ class Ceilings:
         """Of a large matrix product in `arithmetic`: a dtype's name, or `tf32`."""
 
         def measure() -> float:
-            size = 4096 if self._gpu else 512
+            size = 4096 if self._device.is_gpu else 512
             dtype = torch.float32 if arithmetic == "tf32" else getattr(torch, arithmetic)
             matrix = self._tensor(size, size).to(dtype)
             with flags.tf32() if arithmetic == "tf32" else contextlib.nullcontext():
@@ -62,7 +61,7 @@ class Ceilings:
 
     def _time_ms(self, work: Callable[[], object]) -> float:
         def once() -> float:
-            self._device.start(cold=self._gpu)
+            self._device.start(cold=self._device.is_gpu)
             work()
             self._device.stop()
             return self._device.elapsed_ms()

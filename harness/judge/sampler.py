@@ -48,7 +48,7 @@ class Sampler:
         while not self._enough(perf_counter() - began):
             self.samples.append(self.sample())
             if len(self.samples) % _SAMPLES_PER_LOOK == 2:
-                self.findings |= device.disturbances()
+                self._note_disturbances()
         if (margin := self._margin()) > settings.timing_precision:
             self.findings[Finding.UNCONVERGED] = (
                 f"noise is ±{margin:.1%} after {len(self.samples)} samples"
@@ -67,7 +67,7 @@ class Sampler:
 
     def has_shared_card(self) -> bool:
         """Whether another process is on the card, or was while sampling."""
-        self.findings |= self._pair.reference.device.disturbances()
+        self._note_disturbances()
         return Finding.GPU_SHARED in self.findings
 
     def sample(self) -> Sample:
@@ -86,6 +86,9 @@ class Sampler:
             wall_ms,
             room(returned.layout),
         )
+
+    def _note_disturbances(self) -> None:
+        self.findings |= self._pair.reference.device.disturbances()
 
     def _warm_up(self) -> None:
         deadline = perf_counter() + self._settings.timing_budget_s * _WARM_UP_SHARE
