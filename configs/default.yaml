@@ -10,7 +10,7 @@ draw_on_device: true        # false always runs get_inputs on the CPU
 # --- Comparison ---
 tolerance_fp64: 1e-8        # each is both the absolute and the relative tolerance
 tolerance_fp32: 1e-4
-tolerance_half: 1e-2        # float16, bfloat16 and narrower
+tolerance_half: 1e-2        # float16 and bfloat16
 scale_tolerance: true       # shrink the absolute part for outputs smaller than 1
 arbiter_multiple: 4         # of the reference's own error against float64; null turns that off
 allow_input_changes: false

@@ -86,7 +86,7 @@ class Finding(StrEnum):
     )
     WEAK_PROBLEM = (
         "weak_problem",
-        "The reference's output is all zeros or not finite, so a pass says little. Run audit.",
+        "The output varies by less than the tolerance, so a pass says little. Run audit.",
     )
     NOT_SANITIZED = (
         "not_sanitized",

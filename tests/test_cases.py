@@ -69,6 +69,9 @@ def test_a_reference_that_hangs_is_the_problems_fault(cpu):
     "gpu_only",
     [
         solution("(x.cuda() * 2).cpu()"),
+        solution("x.pin_memory() * 2"),
+        solution(top="stream = torch.cuda.Stream()"),
+        solution(top="graph = torch.cuda.CUDAGraph()"),
         solution(top="triton = type('triton', (), {'jit': id})\n@triton.jit\ndef kernel(): ..."),
         solution(top="if torch.cuda.is_available():\n    dict(cuda_sources='...')"),
     ],
@@ -77,3 +80,7 @@ def test_gpu_code_never_passes_on_the_cpu(cpu, gpu_only):
     result = cpu.evaluate(PROBLEM, gpu_only)
     assert result.status == "skipped"
     assert "GPU" in result.reason
+
+
+def test_a_name_that_mentions_cuda_does_not_excuse_an_error(cpu):
+    assert cpu.evaluate(PROBLEM, solution("cuda(x)")).status == "runtime_error"

@@ -17,7 +17,6 @@ from harness.build import light
 from harness.build.capture import capture
 from harness.build.spec import BuildSpec
 from harness.candidate.protocol import BuildReady, BuildWanted
-from harness.device import NeedsGpu
 from harness.process.channel import Channel
 
 MARK = "extension::"
@@ -81,7 +80,7 @@ class Extensions:
 
 
 def _needs_gpu(*_args: object, **_kwargs: object) -> None:
-    raise NeedsGpu("it calls a CUDA extension")
+    raise RuntimeError("a CUDA extension cannot run on the CPU")
 
 
 def _in_own_folder(load_inline: Callable[..., Any]) -> Callable[..., Any]:

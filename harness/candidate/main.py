@@ -8,7 +8,7 @@ from harness.candidate import tamper
 from harness.candidate.extensions import Extensions
 from harness.candidate.protocol import Construct, Failed, Forward, Load, Start, Started
 from harness.candidate.solution import Solution
-from harness.device import NeedsGpu, is_out_of_memory, open_device
+from harness.device import Device, is_out_of_memory, open_device
 from harness.jobs import Source
 from harness.problem.loading import explain
 from harness.process.channel import Channel
@@ -50,7 +50,7 @@ def main(channel: Channel) -> None:
             else:
                 reply = solution.load()
         except BaseException as error:
-            reply = _failure(error, {"problem": load.reference, "solution": load.solution})
+            reply = _failure(error, device, {"problem": load.reference, "solution": load.solution})
         if os.getpid() != own_pid:  # The solution forked, and this is the copy.
             os._exit(0)
         if name := patched():
@@ -59,14 +59,14 @@ def main(channel: Channel) -> None:
         request = channel.receive(Construct, Forward)
 
 
-def _failure(error: BaseException, sources: Mapping[str, Source]) -> Failed:
+def _failure(error: BaseException, device: Device, sources: Mapping[str, Source]) -> Failed:
     if isinstance(error, Verdict):
         return Failed(status=error.status, reason=printable(error.reason))
     if isinstance(error, NotPlain):
         return Failed(status=Status.REJECTED, reason=f"its output is refused: {error}")
     reason, detail = explain(error, sources)
-    if isinstance(error, NeedsGpu):
-        status = Status.SKIPPED
+    if device.lacks_gpu_for(error):
+        status, reason = Status.SKIPPED, f"it needs a GPU: {reason}"
     elif isinstance(error, ModuleNotFoundError) and error.name in _OPTIONAL:
         status, reason = Status.SKIPPED, f"it needs {error.name}, which is not installed"
     elif isinstance(error, SyntaxError | ImportError) or _is_triton_refusal(error):

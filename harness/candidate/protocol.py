@@ -45,10 +45,13 @@ class Construct(Record):
     perturbed: list[tuple[int, float]] = []
     weights: Shared | None = None
     """The reference's, to be copied in."""
+    by_name: bool = True
 
 
 class Constructed(Record):
     copied: int
+    unpaired: Line = ""
+    """Some of the reference's weights that had nowhere to go."""
 
 
 class Forward(Record):

@@ -19,9 +19,10 @@ from harness.problem.popcorn import Popcorn
 from harness.records import Status, Verdict
 from harness.runtime import flags
 from harness.runtime.call import call, seed_everything
-from harness.runtime.construct import adopt, construct
+from harness.runtime.construct import construct
 from harness.runtime.guards import Guards
 from harness.runtime.values import Values, room
+from harness.runtime.weights import adopt
 
 
 class Solution:
@@ -63,9 +64,10 @@ class Solution:
         )
         if self._model.training != request.training:
             self._model.train(request.training)
-        copied = adopt(self._model, self._open(request.weights).rebuild()) if request.weights else 0
+        theirs = self._open(request.weights).rebuild() if request.weights else {}
+        copied, unpaired = adopt(self._model, theirs, by_name=request.by_name)
         self._device.synchronize()
-        return Constructed(copied=copied)
+        return Constructed(copied=copied, unpaired=", ".join(unpaired[:3]))
 
     def forward(self, request: Forward) -> Returned:
         assert self._model is not None

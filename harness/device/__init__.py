@@ -2,9 +2,9 @@
 
 from harness.device.cpu import Cpu
 from harness.device.cuda import Cuda
-from harness.device.seam import Device, NeedsGpu, SharedMemory, is_out_of_memory
+from harness.device.seam import Device, SharedMemory, is_out_of_memory
 
-__all__ = ["Device", "NeedsGpu", "SharedMemory", "is_out_of_memory", "open_device"]
+__all__ = ["Device", "SharedMemory", "is_out_of_memory", "open_device"]
 
 
 def open_device(gpu: bool) -> Device:

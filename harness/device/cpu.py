@@ -4,21 +4,24 @@ import ctypes
 import fcntl
 import mmap
 import os
+import re
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter_ns
+from traceback import walk_tb
 from typing import Literal, NoReturn
 
 import numpy as np
 import torch
 
-from harness.device.seam import NeedsGpu, SharedMemory
+from harness.device.seam import SharedMemory
 from harness.findings import Finding
 from harness.records import Clock
 
 # As large as most last-level caches. Writing more would cost more than the calls being timed.
 _FLUSH_BYTES = 32 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GPU_WORDS = re.compile(r"\b(cuda|gpu|nvidia|accelerator)\b", re.IGNORECASE)
 
 
 class Cpu:
@@ -75,6 +78,17 @@ class Cpu:
             data = torch.frombuffer(mmap.mmap(file.fileno(), size), dtype=torch.uint8)
         return SharedMemory(handle, data, lambda: None)
 
+    def belongs_to_graph(self, tensor: torch.Tensor) -> bool:
+        return False
+
+    def lacks_gpu_for(self, error: BaseException) -> bool:
+        # PyTorch has no one exception for this, and its builds differ in their words.
+        modules = (frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__))
+        return any(str(module).startswith("torch.cuda") for module in modules) or (
+            isinstance(error, RuntimeError | AssertionError | TypeError)
+            and bool(_GPU_WORDS.search(str(error).partition("\n")[0]))
+        )
+
     def reset_peak(self) -> None:
         pass
 
@@ -102,4 +116,4 @@ def _touch_heap() -> None:
 
 
 def _refuse_cuda() -> NoReturn:
-    raise NeedsGpu("it asks for a GPU")
+    raise RuntimeError("CUDA is not available")

@@ -101,6 +101,19 @@ class Cuda:
         data = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=array), device="cuda")
         return SharedMemory(handle, data, lambda: self._driver.call(release, pointer))
 
+    def belongs_to_graph(self, tensor: torch.Tensor) -> bool:
+        if torch.cuda.current_stream() == torch.cuda.default_stream():
+            return False
+        # torch.compile also fills a graph's pool before it captures anything.
+        return torch.cuda.is_current_stream_capturing() or any(
+            0 <= tensor.data_ptr() - segment["address"] < segment["total_size"]
+            for segment in torch.cuda.memory_snapshot()
+            if any(segment["segment_pool_id"])
+        )
+
+    def lacks_gpu_for(self, error: BaseException) -> bool:
+        return False
+
     def reset_peak(self) -> None:
         torch.cuda.reset_peak_memory_stats()
         self._held_bytes = self._bytes("allocated")["current"]

@@ -9,10 +9,6 @@ from harness.findings import Finding
 from harness.records import Clock
 
 
-class NeedsGpu(RuntimeError):
-    """Code asked for CUDA while running on the CPU."""
-
-
 class SharedMemory(NamedTuple):
     """Bytes that two processes see. They are an allocation of their own, and expose no other."""
 
@@ -47,6 +43,12 @@ class Device(Protocol):
     def create_shared(self, size: int) -> SharedMemory: ...
 
     def open_shared(self, handle: str, size: int) -> SharedMemory: ...
+
+    def belongs_to_graph(self, tensor: torch.Tensor) -> bool:
+        """Whether this new tensor's memory is a CUDA graph's, which must account for all of it."""
+
+    def lacks_gpu_for(self, error: BaseException) -> bool:
+        """Whether `error` comes of asking this device for what only a GPU has."""
 
     def reset_peak(self) -> None: ...
 

@@ -77,7 +77,7 @@ class Arbiter:
             return Opinion("abstains", gap, own)
         # Where the reference is so inexact that a constant would be accepted too, closeness
         # proves nothing. Unless the constant is the truth, and the reference only adds noise.
-        flat = compare.measure(exact.nanmean().expand(exact.shape), exact, allowed)
+        flat = compare.measure(compare.levelled(exact), exact, allowed)
         if accepts(flat) and flat.worst > 1:
             return Opinion("abstains", gap, own)
         return Opinion("passes" if accepts(gap) else "fails", gap, own)

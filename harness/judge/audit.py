@@ -30,7 +30,7 @@ def audit(reference: Reference) -> Audit:
         return [
             path
             for path in outputs
-            if path in again and _alike(again[path], outputs[path], reference)
+            if path in again and compare.matches(again[path], outputs[path], reference.settings)
         ]
 
     flaws: dict[Flaw, str] = {}
@@ -60,11 +60,6 @@ def audit(reference: Reference) -> Audit:
         Finding.FIXED_INPUTS: "fixed_inputs",
     }
     return Audit(flaws=flaws | {shared[code]: seen for code, seen in reference.findings.items()})
-
-
-def _alike(actual: Tensor, expected: Tensor, reference: Reference) -> bool:
-    allowed = compare.tolerance(expected.dtype, compare.scale_of(expected), reference.settings)
-    return actual.shape == expected.shape and compare.measure(actual, expected, allowed).worst <= 1
 
 
 def _zeros_match(tensor: Tensor) -> bool:

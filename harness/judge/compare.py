@@ -35,9 +35,14 @@ def is_inexact(tensor: Tensor) -> bool:
 
 
 def base_tolerance(dtype: torch.dtype, settings: Settings) -> float:
-    bits = torch.finfo(dtype).bits
-    by_bits = {64: settings.tolerance_fp64, 32: settings.tolerance_fp32}
-    return by_bits.get(bits, settings.tolerance_half)
+    """For float8 it is one step, by which two correct roundings may differ."""
+    kind = torch.finfo(dtype)
+    by_bits = {
+        64: settings.tolerance_fp64,
+        32: settings.tolerance_fp32,
+        16: settings.tolerance_half,
+    }
+    return by_bits.get(kind.bits, kind.eps)
 
 
 def tolerance(dtype: torch.dtype, scale: float, settings: Settings) -> Tolerance:
@@ -94,6 +99,16 @@ def measure(actual: Tensor, expected: Tensor, allowed: Tolerance) -> Gap:
         max_abs = max(max_abs, largest)
         start += len(theirs)
     return Gap(worst, math.sqrt(squares / max(start, 1)), misses, worst_index, max_abs)
+
+
+def matches(actual: Tensor, expected: Tensor, settings: Settings) -> bool:
+    allowed = tolerance(expected.dtype, scale_of(expected), settings)
+    return actual.shape == expected.shape and measure(actual, expected, allowed).worst <= 1
+
+
+def levelled(tensor: Tensor) -> Tensor:
+    """Its mean in every place."""
+    return _wide(tensor).mean().expand(tensor.shape)
 
 
 def _error(ours: Tensor, theirs: Tensor) -> Tensor:

@@ -1,12 +1,14 @@
 """Trials beyond the problem's own distribution: negated, rescaled, and with perturbed weights."""
 
+import functools
+
 from harness.judge import compare, trials
 from harness.judge.checker import Checker
 from harness.judge.pair import Pair, Wrong
 from harness.judge.reference import Answer, ReferenceFails
 from harness.judge.trials import Trial
 from harness.records import Status, Verdict
-from harness.runtime.construct import constants
+from harness.runtime.perturbing import constants
 
 
 def non_finite_share(answer: Answer) -> float:
@@ -16,8 +18,13 @@ def non_finite_share(answer: Answer) -> float:
 def find_fragility(pair: Pair, usual_non_finite: float) -> str | None:
     """The first failure, if any. A crash counts, so nothing else may need the candidate later."""
     for trial in (trials.NEGATED, trials.RESCALED, trials.PERTURBED):
+        attempt = functools.partial(_attempt, pair, trial, usual_non_finite)
         try:
-            _attempt(pair, trial, usual_non_finite)
+            if trial is not trials.PERTURBED:
+                attempt()
+            elif chosen := constants(pair.reference.fresh()):
+                pair.construct(pair.matching, chosen)
+                pair.match_weights(attempt, chosen)
         except Wrong as wrong:
             if not wrong.undecided:
                 return wrong.reason
@@ -33,10 +40,6 @@ def find_fragility(pair: Pair, usual_non_finite: float) -> str | None:
 
 def _attempt(pair: Pair, trial: Trial, usual_non_finite: float) -> None:
     reference = pair.reference
-    if trial is trials.PERTURBED:
-        if not (chosen := constants(reference.fresh())):
-            return
-        pair.construct(chosen)
     try:
         answer = reference.attempt(pair.model, trial)
     except ReferenceFails:

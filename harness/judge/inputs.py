@@ -31,7 +31,10 @@ class Inputs:
         self._device, self._settings = device, settings
         self._on_device = settings.draw_on_device and device.is_gpu
         # Drawing twice shows whether get_inputs draws anything at all.
-        first, second = (_glimpse(self._draw(Trial(name))) for name in ("first", "second"))
+        first, second = (
+            list(map(values.glimpse, self._draw(Trial(name)).tensors))
+            for name in ("first", "second")
+        )
         self.fixed = (
             bool(first) and len(first) == len(second) and all(map(values.same_bits, first, second))
         )
@@ -87,15 +90,9 @@ def _reseeding(mix: Callable[[object], int]) -> Iterator[None]:
         yield
 
 
-def _glimpse(inputs: Values) -> list[Tensor]:
-    """Some thousands of values from all over each tensor."""
-    flat = (tensor.reshape(-1) for tensor in inputs.tensors)
-    return [tensor[:: len(tensor) >> 16 | 1].clone() for tensor in flat]
-
-
 def _whole(tensor: Tensor) -> bool:
     if not tensor.is_floating_point():
-        return True
+        return not tensor.is_complex()
     pieces = (piece.float() for (piece,) in values.chunks(tensor))
     return all(torch.equal(piece, piece.round()) for piece in pieces)
 

@@ -1,8 +1,8 @@
 """The reference and a solution, called in step on the same inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from harness.candidate.handle import Candidate
 from harness.candidate.protocol import Construct, Constructed, Forward, Returned, Shared
@@ -14,9 +14,14 @@ from harness.judge.protocol import Step
 from harness.judge.reference import Answer, Reference
 from harness.judge.trials import later_trials
 from harness.records import Status, Verdict
-from harness.runtime.construct import Constant, weights
+from harness.runtime.perturbing import Constant
 from harness.runtime.values import ALIGNMENT, Values, room
 
+Matching = Literal["seed", "name", "order"]
+"""How weights become equal: by the seed alone, or by a copy that pairs them by name or order."""
+Checks = TypeVar("Checks")
+
+_MATCHINGS: tuple[Matching, ...] = get_args(Matching)
 # Room to spare, so that a slightly larger shape needs no new allocation.
 _SPARE_SHARE, _MOST_SPARE_BYTES = 0.5, 256 << 20
 _COMPARISON_S = 600
@@ -42,21 +47,47 @@ class Pair:
     def __init__(self, reference: Reference, candidate: Candidate) -> None:
         self.reference, self.candidate = reference, candidate
         self.findings: dict[Finding, str] = {}
-        self.copies_weights = False
+        self.matching: Matching = "seed"
         self.has_returned = False
         self._memories: list[SharedMemory] = []
 
-    def construct(self, perturbed: Sequence[Constant] = ()) -> int:
-        """Start both sides afresh. Returns the number of weights that had to be copied."""
-        self.model = self.reference.construct(perturbed) if perturbed else self.reference.fresh()
-        shared = self._share(Values.of(weights(self.model)), 0) if self.copies_weights else None
+    def construct(self, matching: Matching, perturbed: Sequence[Constant] = ()) -> Constructed:
+        """Start both sides afresh."""
+        reference = self.reference
+        self.model = reference.construct(perturbed) if perturbed else reference.fresh()
+        weights = {} if matching == "seed" else reference.weights_to_copy(self.model)
         request = Construct(
-            seed=self.reference.weights_seed,
+            seed=reference.weights_seed,
             training=self.model.training,
             perturbed=list(perturbed),
-            weights=shared,
+            weights=self._share(Values.of(weights), 0) if weights else None,
+            by_name=matching == "name",
         )
-        return self.candidate.ask(request, Constructed).copied
+        return self.candidate.ask(request, Constructed)
+
+    def match_weights(
+        self, attempt: Callable[[], Checks], perturbed: Sequence[Constant] = ()
+    ) -> Checks:
+        """Run `attempt` on the new models. If it is `Wrong`, try the matchings that are left."""
+        unpaired = ""
+        for matching in (*_MATCHINGS[_MATCHINGS.index(self.matching) + 1 :], None):
+            try:
+                return attempt()
+            except Wrong as error:
+                wrong = error.with_traceback(None)  # Or it would hold on to the tensors.
+            if not matching or not self.reference.weights_to_copy(self.model):
+                break
+            constructed = self.construct(matching, perturbed)
+            unpaired = constructed.unpaired
+            if not constructed.copied:
+                break
+            if not perturbed:
+                self.matching = matching
+                differed = f"{constructed.copied} tensors differed after construction"
+                self.findings[Finding.WEIGHTS_COPIED] = differed
+        if unpaired and not perturbed:
+            wrong.reason += f"; it has no weight shaped like the reference's {unpaired}"
+        raise wrong
 
     def check(
         self,

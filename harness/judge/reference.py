@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 
-from torch import nn
+from torch import Tensor, nn
 
 from harness.config import Settings
-from harness.device import Device, NeedsGpu, is_out_of_memory
+from harness.device import Device, is_out_of_memory
 from harness.findings import Finding
 from harness.jobs import Source
 from harness.judge.inputs import Inputs
@@ -20,8 +20,10 @@ from harness.problem.popcorn import Popcorn
 from harness.records import Status, Verdict
 from harness.runtime import flags
 from harness.runtime.call import Call, call, seed_everything
-from harness.runtime.construct import Constant, construct, copy_of
-from harness.runtime.values import Values
+from harness.runtime.construct import construct, copy_of
+from harness.runtime.perturbing import Constant
+from harness.runtime.values import Values, same_bits
+from harness.runtime.weights import weights
 
 # On top of the timeout: a first call loads cuDNN and the like, which is no fault of the problem.
 _GRACE_S = 10
@@ -92,23 +94,34 @@ class Reference:
                 self.device.synchronize()
             except RuntimeError:
                 raise DeviceLost(reason) from error
-            if isinstance(error, NeedsGpu):
+            if self.device.lacks_gpu_for(error):
                 raise Verdict(Status.SKIPPED, f"the reference needs a GPU: {reason}") from None
             reason = f"the reference fails in {name}: {reason}"
             raise ReferenceFails(Status.PROBLEM_ERROR, reason, detail) from None
 
-    def construct(self, perturbed: Sequence[Constant] = ()) -> nn.Module:
+    def construct(self, perturbed: Sequence[Constant] = (), *, reseeded: bool = False) -> nn.Module:
+        seed = FIRST.seed(self.settings.seed, "other weights") if reseeded else self.weights_seed
         with self.step("its constructor", optional="perturbing" if perturbed else None):
             model_class, precision = self._problem.Model, self.settings.precision
-            model = construct(
-                model_class, self._problem, self.weights_seed, self.device, precision, perturbed
-            )
+            model = construct(model_class, self._problem, seed, self.device, precision, perturbed)
             flags.reset()
             return model
 
     def fresh(self) -> nn.Module:
         """A model that has not been called. Calls may change a model's state."""
         return copy_of(self._pristine, otherwise=self.construct)
+
+    def weights_to_copy(self, model: nn.Module) -> dict[str, Tensor]:
+        """Not masks and tables, since copying those would mend a solution that gets them wrong."""
+        return {name: one for name, one in weights(model).items() if name not in self._undrawn}
+
+    @functools.cached_property
+    def _undrawn(self) -> set[str]:
+        """The buffers that are the same under another seed."""
+        ours = weights(self._pristine)
+        buffers = ours.keys() & dict(self._pristine.named_buffers())
+        other = weights(self.construct(reseeded=True)) if buffers else {}
+        return {name for name in buffers & other.keys() if same_bits(ours[name], other[name])}
 
     @functools.cached_property
     def inputs(self) -> Inputs:

@@ -11,6 +11,7 @@ from harness.judge.checker import Checker
 from harness.judge.pair import Pair
 from harness.judge.reference import Answer
 from harness.judge.trials import Trial
+from harness.judge.variety import Variety
 from harness.records import Timing
 from harness.runtime.values import room
 
@@ -39,6 +40,7 @@ class Sampler:
         self.samples: list[Sample] = []
         self._pair, self._checker, self._baselines = pair, checker, baselines
         self._settings = pair.reference.settings
+        self._variety = Variety(self._settings)
         self._numbers = itertools.count(1)
 
     def measure(self) -> Timing:
@@ -53,6 +55,8 @@ class Sampler:
             self.findings[Finding.UNCONVERGED] = (
                 f"noise is ±{margin:.1%} after {len(self.samples)} samples"
             )
+        if not self._variety.seen:
+            self.findings[Finding.WEAK_PROBLEM] = "one output would pass in every timed call"
         return Timing(
             clock=device.clock(settings.l2),
             ref_ms=_rounded(sample.ref_ms for sample in self.samples),
@@ -76,6 +80,7 @@ class Sampler:
         answer = pair.reference.answer(pair.model, trial, cold=cold)
         baselines_ms = {name: run(answer) for name, run in self._baselines.items()}
         returned, wall_ms = pair.check(answer, self._checker, cold=cold)
+        self._variety.note(answer.call.produced)
         return Sample(
             answer.call.ms,
             returned.ms,

@@ -5,7 +5,7 @@ import re
 from harness.build.toolchain import Toolchain
 from harness.judge import trials
 from harness.judge.checker import Checker
-from harness.judge.pair import Pair
+from harness.judge.pair import Matching, Pair
 from harness.records import Status, Verdict
 
 # With PyTorch's pool, an access just outside one tensor would land inside the pool's own memory.
@@ -34,12 +34,12 @@ def launchers(toolchain: Toolchain) -> dict[str, list[str]]:
     }
 
 
-def run_under(tool: str, pair: Pair) -> str | None:
+def run_under(tool: str, pair: Pair, matching: Matching) -> str | None:
     """Raises `Verdict` on a report. Returns why the check could not be made, if it could not."""
     reference, failure = pair.reference, None
     try:
         pair.candidate.load()
-        pair.construct()
+        pair.construct(matching)
         checker = Checker(reference.settings)
         pair.check(reference.answer(pair.model, trials.FIRST), checker)
         pair.check_varied(3, checker, guarded=False)

@@ -7,16 +7,15 @@ from harness.candidate.handle import Candidate
 from harness.candidate.protocol import Returned
 from harness.device import is_out_of_memory
 from harness.findings import Finding
-from harness.judge import blame, compare, extra, honesty, sanitize, trials
+from harness.judge import blame, extra, honesty, sanitize, trials
 from harness.judge.checker import Checker
 from harness.judge.context import Context
-from harness.judge.pair import Pair, Wrong
+from harness.judge.pair import Pair
 from harness.judge.protocol import Task
 from harness.judge.sampler import Sampler
 from harness.judge.trials import Trial
 from harness.records import Outcome, Status, Verdict
 from harness.runtime import flags
-from harness.runtime.construct import weights
 from harness.text import duration
 
 # Writes that stay in the cache can beat the memory limit a little, but not by this much.
@@ -64,7 +63,7 @@ class _Examination:
 
     def _examine(self) -> None:
         pair = self._load()
-        usual_non_finite = self._first_trial(pair)
+        usual_non_finite = pair.match_weights(lambda: self._first_trial(pair))
         pair.check_varied(self._settings.trials, self._checker, guarded=True)
         self._measure(pair)
         if self._settings.extra_trials and (how := extra.find_fragility(pair, usual_non_finite)):
@@ -82,7 +81,7 @@ class _Examination:
         if self._candidate.load().class_name == "Model":
             self._findings[Finding.CLASS_NAMED_MODEL] = "there is no ModelNew"
         self._require_runnable(called=False)
-        pair.construct()
+        pair.construct(pair.matching)
         self._require_runnable(called=False)
         return pair
 
@@ -98,32 +97,17 @@ class _Examination:
             raise Verdict(Status.SKIPPED, f"its {min(parts)} code needs a GPU")
 
     def _first_trial(self, pair: Pair) -> float:
-        """Settles how the weights become equal. Returns the usual share of non-finite outputs."""
-
-        def attempt() -> float:
-            answer = pair.reference.answer(pair.model, trials.FIRST)
-            try:
-                pair.check(answer, self._checker, watch="guards")
-            except Verdict as verdict:
-                if verdict.status in (Status.WRONG, Status.RUNTIME_ERROR):
-                    self._require_runnable(called=True)
-                raise
-            self._require_runnable(called=True)
-            tensors = answer.call.produced.values()
-            if tensors and not any(map(compare.scale_of, tensors)):
-                self._findings[Finding.WEAK_PROBLEM] = "no output is finite and non-zero"
-            return extra.non_finite_share(answer)
-
-        try:
-            return attempt()
-        except Wrong as wrong:
-            first = wrong.with_traceback(None)
-        pair.copies_weights = bool(weights(pair.model))
-        if not pair.copies_weights or not (copied := pair.construct()):
-            raise first
-        self._findings[Finding.WEIGHTS_COPIED] = f"{copied} tensors differed after construction"
+        """Returns the usual share of non-finite outputs."""
         self._checker = Checker(self._settings)
-        return attempt()
+        answer = pair.reference.answer(pair.model, trials.FIRST)
+        try:
+            pair.check(answer, self._checker, watch="guards")
+        except Verdict as verdict:
+            if verdict.status in (Status.WRONG, Status.RUNTIME_ERROR):
+                self._require_runnable(called=True)
+            raise
+        self._require_runnable(called=True)
+        return extra.non_finite_share(answer)
 
     def _measure(self, pair: Pair) -> None:
         context = self._context
@@ -178,9 +162,8 @@ class _Examination:
         for tool, launcher in sanitize.launchers(context.toolchain).items():
             with context.start_candidate(task, launcher, sanitize.ENVIRONMENT) as candidate:
                 pair = Pair(context.reference, candidate)
-                pair.copies_weights = passed.copies_weights
                 self._pairs.append(pair)
-                if failure := sanitize.run_under(tool, pair):
+                if failure := sanitize.run_under(tool, pair, passed.matching):
                     self._findings[Finding.NOT_SANITIZED] = failure
 
     def _as_verdict(self, error: Exception) -> Verdict:

@@ -14,8 +14,8 @@ from harness.judge.reference import Reference, ReferenceFails
 from harness.judge.trials import FIRST
 from harness.records import Limit
 from harness.runtime.call import call
-from harness.runtime.construct import weights
 from harness.runtime.operators import OperatorHook
+from harness.runtime.weights import weights
 
 _MEASURABLE = ("float16", "bfloat16", "float32", "float64")
 

@@ -84,7 +84,7 @@ class Guards(OperatorHook):
             and not (made.is_nested or made.is_quantized or made.is_conj())
             and made.numel() > 0
             and 0 not in made.stride()
-            and not (made.is_cuda and torch.cuda.is_current_stream_capturing())
+            and not self._device.belongs_to_graph(made)
         )
 
     def _allocate(self, layout: TensorLayout, band: int, name: str) -> Tensor:

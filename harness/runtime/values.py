@@ -160,6 +160,11 @@ def chunks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
     return zip(*(tensor.reshape(-1).split(CHUNK) for tensor in tensors), strict=True)
 
 
+def glimpse(tensor: Tensor) -> Tensor:
+    """A copy of some thousands of values from all over it."""
+    return tensor.reshape(-1)[:: tensor.numel() >> 16 | 1].clone()
+
+
 def same_bits(first: Tensor, second: Tensor) -> bool:
     if (first.shape, first.dtype) != (second.shape, second.dtype):
         return False

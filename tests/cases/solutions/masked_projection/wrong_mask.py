@@ -1,0 +1,14 @@
+# status: wrong
+
+import torch
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mask", torch.ones(32, 32).triu())
+        self.register_buffer("projection", torch.randn(32, 8))
+
+    def forward(self, x):
+        return (x * self.mask) @ self.projection

@@ -1,0 +1,15 @@
+# status: pass
+# without: [fragile]
+
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.second = nn.LayerNorm(32)
+        self.first = nn.LayerNorm(32)
+        self.linear = nn.Linear(32, 32)
+
+    def forward(self, x):
+        return self.second(self.linear(self.first(x)))

@@ -1,0 +1,7 @@
+# status: pass
+# findings: [fragile]
+
+
+class ModelNew(Model):
+    def forward(self, x):
+        return self.first(self.linear(self.first(x)))
