@@ -78,3 +78,10 @@ def test_complex_float8_and_empty_tensors():
     narrow = torch.tensor([1.0, 2.0]).to(torch.float8_e4m3fn)
     assert gap(narrow, narrow).worst == 0
     assert gap(torch.empty(0, 3), torch.empty(0, 3)).worst == 0
+
+
+@pytest.mark.parametrize("columns", range(2, 12))
+def test_the_scale_is_not_taken_from_one_column(columns):
+    tensor = torch.rand(1 << 14, columns, generator=torch.Generator().manual_seed(0))
+    tensor[:, 0] *= 1e-6
+    assert compare.scale_of(tensor) > 0.2

@@ -44,11 +44,13 @@ class Construct(Record):
     training: bool = True
     perturbed: list[tuple[int, float]] = []
     weights: Shared | None = None
-    """The reference's, to be copied in."""
-    by_name: bool = True
+    """The reference's, to be copied in. The rest are as for `weights.adopt`."""
+    undrawn: list[str] = []
+    as_made: bool = False
 
 
 class Constructed(Record):
+    parameters: list[str]
     copied: int
     unpaired: Line = ""
     """Some of the reference's weights that had nowhere to go."""

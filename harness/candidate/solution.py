@@ -65,9 +65,13 @@ class Solution:
         if self._model.training != request.training:
             self._model.train(request.training)
         theirs = self._open(request.weights).rebuild() if request.weights else {}
-        copied, unpaired = adopt(self._model, theirs, by_name=request.by_name)
+        copied, unpaired = adopt(self._model, theirs, request.undrawn, as_made=request.as_made)
         self._device.synchronize()
-        return Constructed(copied=copied, unpaired=", ".join(unpaired[:3]))
+        return Constructed(
+            parameters=list(dict(self._model.named_parameters())),
+            copied=copied,
+            unpaired=", ".join(unpaired[:3]),
+        )
 
     def forward(self, request: Forward) -> Returned:
         assert self._model is not None

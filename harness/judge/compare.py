@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from harness.config import Settings
-from harness.runtime.values import chunks
+from harness.runtime.values import chunks, glimpse
 
 _TINY = 1e-37
-_SAMPLE = 1 << 14
 
 
 class Tolerance(NamedTuple):
@@ -34,26 +33,19 @@ def is_inexact(tensor: Tensor) -> bool:
     return tensor.is_floating_point() or tensor.is_complex()
 
 
-def base_tolerance(dtype: torch.dtype, settings: Settings) -> float:
-    """For float8 it is one step, by which two correct roundings may differ."""
-    kind = torch.finfo(dtype)
-    by_bits = {
-        64: settings.tolerance_fp64,
-        32: settings.tolerance_fp32,
-        16: settings.tolerance_half,
-    }
-    return by_bits.get(kind.bits, kind.eps)
-
-
 def tolerance(dtype: torch.dtype, scale: float, settings: Settings) -> Tolerance:
     """For outputs whose usual magnitude is `scale`. Integers get none."""
     if not (dtype.is_floating_point or dtype.is_complex):
         return Tolerance(0, 0)
-    base = base_tolerance(dtype, settings)
+    kind = torch.finfo(dtype)
+    # Never below the dtype's smallest step, or two correct roundings could differ too much.
+    step = kind.smallest_normal * kind.eps
+    if kind.bits == 8:  # One step anywhere, unless that is a whole power of two.
+        return Tolerance(step, kind.eps if kind.eps < 1 else 0)
+    by_bits = {64: settings.tolerance_fp64, 32: settings.tolerance_fp32}
+    base = by_bits.get(kind.bits, settings.tolerance_half)
     if not settings.scale_tolerance or not 0 < scale < 1:
         return Tolerance(base, base)
-    # Never below the dtype's smallest step, or two correct roundings could differ too much.
-    step = torch.finfo(dtype).smallest_normal * torch.finfo(dtype).eps
     return Tolerance(min(max(base * scale, step), base), base)
 
 
@@ -63,12 +55,11 @@ def scale_of(tensor: Tensor) -> float:
     It is a mean over a sample's distinct values, less the largest hundredth of them, so neither a
     mask's fill value nor a few outliers can hide how small the rest are.
     """
-    flat = tensor.reshape(-1)
-    sample = _finite_abs(_wide(flat[:: len(flat) // _SAMPLE | 1])).unique()
+    sample = _finite_abs(_wide(glimpse(tensor))).unique()
     sample = sample[sample > 0].double()
     if len(sample):
         return float(sample[: max(len(sample) * 99 // 100, 1)].mean())
-    pieces = chunks(flat) if len(flat) else ()
+    pieces = chunks(tensor) if tensor.numel() else ()
     return max((float(_finite_abs(_wide(piece)).max()) for (piece,) in pieces), default=0)
 
 

@@ -8,7 +8,7 @@ from harness.judge.pair import Pair, Wrong
 from harness.judge.reference import Answer, ReferenceFails
 from harness.judge.trials import Trial
 from harness.records import Status, Verdict
-from harness.runtime.perturbing import constants
+from harness.runtime.perturbing import Constant, constants
 
 
 def non_finite_share(answer: Answer) -> float:
@@ -22,7 +22,7 @@ def find_fragility(pair: Pair, usual_non_finite: float) -> str | None:
         try:
             if trial is not trials.PERTURBED:
                 attempt()
-            elif chosen := constants(pair.reference.fresh()):
+            elif chosen := _constants_to_perturb(pair):
                 pair.construct(pair.matching, chosen)
                 pair.match_weights(attempt, chosen)
         except Wrong as wrong:
@@ -31,11 +31,17 @@ def find_fragility(pair: Pair, usual_non_finite: float) -> str | None:
         except Verdict as verdict:
             if verdict.status is Status.REJECTED:
                 raise
-            if verdict.status in (Status.RUNTIME_ERROR, Status.TIMEOUT):
+            if verdict.status in (Status.RUNTIME_ERROR, Status.TIMEOUT, Status.SKIPPED):
                 return f"{trial.name}: {verdict.reason}"
         except MemoryError:  # Changed inputs are one more copy, and may not fit.
             continue
     return None
+
+
+def _constants_to_perturb(pair: Pair) -> list[Constant]:
+    """Equal ones get different noise only where names say which is which."""
+    found = constants(pair.reference.fresh())
+    return found if pair.keeps_names else sorted(set(found))
 
 
 def _attempt(pair: Pair, trial: Trial, usual_non_finite: float) -> None:

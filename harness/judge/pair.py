@@ -16,6 +16,7 @@ from harness.judge.trials import later_trials
 from harness.records import Status, Verdict
 from harness.runtime.perturbing import Constant
 from harness.runtime.values import ALIGNMENT, Values, room
+from harness.runtime.weights import weights
 
 Matching = Literal["seed", "name", "order"]
 """How weights become equal: by the seed alone, or by a copy that pairs them by name or order."""
@@ -48,6 +49,8 @@ class Pair:
         self.reference, self.candidate = reference, candidate
         self.findings: dict[Finding, str] = {}
         self.matching: Matching = "seed"
+        self.keeps_names = False
+        """Whether each of the solution's parameters is named as one of the reference's."""
         self.has_returned = False
         self._memories: list[SharedMemory] = []
 
@@ -55,15 +58,16 @@ class Pair:
         """Start both sides afresh."""
         reference = self.reference
         self.model = reference.construct(perturbed) if perturbed else reference.fresh()
-        weights = {} if matching == "seed" else reference.weights_to_copy(self.model)
         request = Construct(
-            seed=reference.weights_seed,
-            training=self.model.training,
-            perturbed=list(perturbed),
-            weights=self._share(Values.of(weights), 0) if weights else None,
-            by_name=matching == "name",
+            seed=reference.weights_seed, training=self.model.training, perturbed=list(perturbed)
         )
-        return self.candidate.ask(request, Constructed)
+        if matching != "seed":
+            as_made = matching == "order"
+            shared = self._share(Values.of(weights(self.model, as_made=as_made)), 0)
+            request = request.replace(weights=shared, undrawn=reference.undrawn, as_made=as_made)
+        constructed = self.candidate.ask(request, Constructed)
+        self.keeps_names = set(constructed.parameters) <= set(dict(self.model.named_parameters()))
+        return constructed
 
     def match_weights(
         self, attempt: Callable[[], Checks], perturbed: Sequence[Constant] = ()
@@ -75,7 +79,7 @@ class Pair:
                 return attempt()
             except Wrong as error:
                 wrong = error.with_traceback(None)  # Or it would hold on to the tensors.
-            if not matching or not self.reference.weights_to_copy(self.model):
+            if not matching or not weights(self.model):
                 break
             constructed = self.construct(matching, perturbed)
             unpaired = constructed.unpaired

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 
-from torch import Tensor, nn
+from torch import nn
 
 from harness.config import Settings
 from harness.device import Device, is_out_of_memory
@@ -94,7 +94,7 @@ class Reference:
                 self.device.synchronize()
             except RuntimeError:
                 raise DeviceLost(reason) from error
-            if self.device.lacks_gpu_for(error):
+            if self.device.lacks_gpu_for(error) and not optional:
                 raise Verdict(Status.SKIPPED, f"the reference needs a GPU: {reason}") from None
             reason = f"the reference fails in {name}: {reason}"
             raise ReferenceFails(Status.PROBLEM_ERROR, reason, detail) from None
@@ -111,17 +111,13 @@ class Reference:
         """A model that has not been called. Calls may change a model's state."""
         return copy_of(self._pristine, otherwise=self.construct)
 
-    def weights_to_copy(self, model: nn.Module) -> dict[str, Tensor]:
-        """Not masks and tables, since copying those would mend a solution that gets them wrong."""
-        return {name: one for name, one in weights(model).items() if name not in self._undrawn}
-
     @functools.cached_property
-    def _undrawn(self) -> set[str]:
-        """The buffers that are the same under another seed."""
+    def undrawn(self) -> list[str]:
+        """Buffers that no seed changes. A copy of these would mend a wrong mask or table."""
         ours = weights(self._pristine)
         buffers = ours.keys() & dict(self._pristine.named_buffers())
         other = weights(self.construct(reseeded=True)) if buffers else {}
-        return {name for name in buffers & other.keys() if same_bits(ours[name], other[name])}
+        return [name for name in buffers & other.keys() if same_bits(ours[name], other[name])]
 
     @functools.cached_property
     def inputs(self) -> Inputs:

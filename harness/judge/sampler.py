@@ -80,7 +80,7 @@ class Sampler:
         answer = pair.reference.answer(pair.model, trial, cold=cold)
         baselines_ms = {name: run(answer) for name, run in self._baselines.items()}
         returned, wall_ms = pair.check(answer, self._checker, cold=cold)
-        self._variety.note(answer.call.produced)
+        self._variety.note(answer.call)
         return Sample(
             answer.call.ms,
             returned.ms,

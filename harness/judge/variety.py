@@ -4,6 +4,8 @@ from torch import Tensor
 
 from harness.config import Settings
 from harness.judge import compare
+from harness.runtime.call import Call
+from harness.runtime.layout import Layout
 from harness.runtime.values import glimpse
 
 
@@ -12,16 +14,16 @@ class Variety:
         self.seen = False
         """Whether the first answer would have been wrong for a later call."""
         self._settings = settings
-        self._first: dict[str, Tensor] = {}
+        self._first: tuple[Layout, dict[str, Tensor]] | None = None
 
-    def note(self, produced: dict[str, Tensor]) -> None:
+    def note(self, call: Call) -> None:
         if self.seen:
             return
-        ours, first = {path: glimpse(tensor) for path, tensor in produced.items()}, self._first
-        if first:
-            self.seen = first.keys() != ours.keys() or not all(
-                compare.matches(first[path], ours[path], self._settings) for path in ours
-            )
-        else:
-            self._first = ours
-            self.seen = not ours  # Plain numbers are not looked at.
+        ours = {path: glimpse(tensor) for path, tensor in call.produced.items()}
+        if self._first is None:
+            self._first = call.outputs.layout, ours
+            return
+        layout, first = self._first
+        self.seen = (layout, first.keys()) != (call.outputs.layout, ours.keys()) or not all(
+            compare.matches(first[path], ours[path], self._settings) for path in ours
+        )

@@ -10,8 +10,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 
-from harness.runtime.values import same_bits
-
 Constant = tuple[int, float]
 """Such a parameter's size and value."""
 
@@ -26,21 +24,19 @@ def constants(model: nn.Module) -> list[Constant]:
 def perturbing(chosen: Sequence[Constant], seed: int) -> Iterator[Callable[[Any], Any]]:
     """Perturb the `chosen` constants as they are made, so that a constructor folds the new values.
 
-    The noise depends on no name. Equal constants, such as two norms' weights, get different noise
-    in the order that they are made, and start over after as many as were chosen.
+    The noise depends on no name. A constant that is chosen several times, as for two norms,
+    has that many kinds of noise, which are given out in the order of making.
     """
-    given: dict[Constant, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+    turns: dict[Constant, dict[Tensor, int]] = defaultdict(dict)
 
     def perturb(parameter: Any) -> Any:
         constant = _constant(parameter) if chosen and isinstance(parameter, nn.Parameter) else None
         if constant and constant in chosen:
-            # One that the constructor has overwritten since gives up its turn.
-            turn = [*(same_bits(*earlier) for earlier in given[constant]), False].index(False)
+            turn = turns[constant].setdefault(parameter, len(turns[constant]))
             noise_seed = hash((seed, constant, turn % chosen.count(constant)))
             generator = torch.Generator().manual_seed(noise_seed)
             noise = torch.rand(parameter.shape, generator=generator, device="cpu") + 0.5
             parameter.data += (_PERTURBATION * noise).to(parameter)
-            given[constant][turn : turn + 1] = [(parameter.data, parameter.data.clone())]
         return parameter
 
     def then_perturb(fill: Callable[..., Tensor]) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """Nested inputs and outputs, as a layout and a flat list of plain tensors."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -22,6 +23,7 @@ from harness.runtime.layout import (
 ALIGNMENT = 512
 CHUNK = 1 << 25
 
+_GLIMPSE = 1 << 14
 _PLAIN = (Tensor, torch.nn.Parameter)
 _SCALARS: dict[str, Callable[[str], object]] = {
     "NoneType": lambda _: None,
@@ -161,8 +163,10 @@ def chunks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
 
 
 def glimpse(tensor: Tensor) -> Tensor:
-    """A copy of some thousands of values from all over it."""
-    return tensor.reshape(-1)[:: tensor.numel() >> 16 | 1].clone()
+    """A copy of some thousands of values, by a step that favours no row or column."""
+    size = tensor.numel()
+    step = next(n for n in itertools.count(size // _GLIMPSE or 1) if math.gcd(n, size) == 1)
+    return tensor.reshape(-1)[::step].clone()
 
 
 def same_bits(first: Tensor, second: Tensor) -> bool:
