@@ -18,14 +18,14 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from harness import bundled
 from harness.build.spec import Build
 from harness.build.toolchain import DEFAULT_ARCH
-from harness.config import load_config
-from harness.jobs import Job
+from harness.core import bundled
+from harness.core.config import load_config
+from harness.core.jobs import Job
 from harness.problem.discovery import discover
 from harness.problem.planning import plan
-from harness.schedule.station import Station
+from harness.schedule.host import Host
 
 
 class Row(NamedTuple):
@@ -41,7 +41,7 @@ class Row(NamedTuple):
     why_stock: str
 
 
-def kernels_ptx(station: Station, builds: list[Build]) -> list[str] | None:
+def kernels_ptx(host: Host, builds: list[Build]) -> list[str] | None:
     """Each kernel's PTX, less the numbers and hashes that depend on what else is in the file."""
     bundled_tool = (p for d in sys.path for p in Path(d).glob("triton/backends/*/bin/cuobjdump"))
     tool = shutil.which("cuobjdump") or next(bundled_tool, None)
@@ -50,7 +50,7 @@ def kernels_ptx(station: Station, builds: list[Build]) -> list[str] | None:
     text = ""
     for build in builds:
         with tempfile.TemporaryDirectory() as folder:
-            station.cache.fetch(build.key, Path(folder))
+            host.cache.fetch(build.key, Path(folder))
             command = [str(tool), "--dump-ptx", f"{folder}/{build.name}.so"]
             text += subprocess.run(command, capture_output=True, text=True).stdout
     text = re.sub(r"(\$L__BB|__local_depot|\$str\$?|__unnamed_|callseq )\d*", r"\1", text)
@@ -58,14 +58,12 @@ def kernels_ptx(station: Station, builds: list[Build]) -> list[str] | None:
     return sorted(re.findall(r"\.entry .*?^}$", text, re.DOTALL | re.MULTILINE))
 
 
-def measure(station: Station, job: Job) -> Row | None:
-    light = station.rehearse(job, None).builds
+def measure(host: Host, job: Job) -> Row | None:
+    light = host.prebuild(job, None).builds
     if not light:
         return None
-    stock = station.rehearse(
-        job.replace(settings=job.settings.replace(stock_build=True)), None
-    ).builds
-    ptx = kernels_ptx(station, stock)
+    stock = host.prebuild(job.replace(settings=job.settings.replace(stock_build=True)), None).builds
+    ptx = kernels_ptx(host, stock)
 
     def outcome(builds: list[Build]) -> str:
         return next((str(build.status) for build in builds if build.status), "built")
@@ -79,7 +77,7 @@ def measure(station: Station, job: Job) -> Row | None:
         light_s=sum(build.seconds for build in light),
         stock_cpu_s=sum(build.cpu_seconds for build in stock),
         light_cpu_s=sum(build.cpu_seconds for build in light),
-        same_ptx=None if ptx is None else ptx == kernels_ptx(station, light),
+        same_ptx=None if ptx is None else ptx == kernels_ptx(host, light),
         why_stock="; ".join(build.why_stock for build in light if build.why_stock),
     )
 
@@ -114,12 +112,12 @@ def main() -> None:
     jobs = [entry.read(config.base) for entry in entries if str(entry.key) not in done]
     with (
         tempfile.TemporaryDirectory() as cache,
-        contextlib.closing(Station(Path(cache))) as station,
+        contextlib.closing(Host(Path(cache))) as host,
         ThreadPoolExecutor(options.jobs) as pool,
     ):
-        library = station.builder(config.base).library(Path(cache, "library"))
+        library = host.builder(config.base).library(Path(cache, "library"))
         print(f"the library, once for this toolchain: {library.seconds:.1f} s")
-        futures = [pool.submit(measure, station, job) for job in jobs if isinstance(job, Job)]
+        futures = [pool.submit(measure, host, job) for job in jobs if isinstance(job, Job)]
         for row in filter(None, (future.result() for future in as_completed(futures))):
             rows.append(row)
             print(

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import harness
-from harness import bundled
+from harness.core import bundled
 from harness.problem.discovery import discover
 
 

@@ -15,10 +15,10 @@ from collections import Counter
 from pathlib import Path
 
 import harness
-from harness import bundled
+from harness.core import bundled
+from harness.core.text import duration
 from harness.problem import sweep
 from harness.report.comparison import Comparison
-from harness.text import duration
 
 PAIRWISE = bundled.PROBLEMS / "pairwise_distance.py"
 SEEDS = itertools.count()

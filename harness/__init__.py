@@ -4,9 +4,9 @@ What is named here, and `harness.kernelbench`, is the public API. Other modules 
 """
 
 from harness.api import Evaluator, evaluate, load_run
-from harness.errors import MachineFault, UserError
-from harness.findings import Finding
-from harness.records import Result, Status
+from harness.core.errors import MachineFault, UserError
+from harness.core.findings import Finding
+from harness.core.records import Result, Status
 
 __all__ = [
     "Evaluator",

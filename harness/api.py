@@ -8,16 +8,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from harness.config import load_config, new_seed
-from harness.errors import UserError
-from harness.jobs import Job, Source
+from harness.core.config import load_config, new_seed
+from harness.core.errors import UserError
+from harness.core.jobs import Job, Source
+from harness.core.records import Key, Outcome, Result
+from harness.core.text import one_line
 from harness.problem.discovery import INLINE
-from harness.problem.planning import Entry
-from harness.records import Key, Outcome, Result
+from harness.problem.planning import JobPlan
 from harness.report.rows import frame
 from harness.schedule.local import LocalPool
 from harness.store import open_run
-from harness.text import one_line
 
 if TYPE_CHECKING:
     import pandas
@@ -67,7 +67,7 @@ class Evaluator:
                 problem_name, reference = _origin(problem, "problem")
                 own = (INLINE, reference) if solution is None else _origin(solution, "solution")
                 names[str(index)], origin = own
-                entry = Entry(Key(problem_name, str(index)), reference, origin)
+                entry = JobPlan(Key(problem_name, str(index)), reference, origin)
                 yield entry.read(self._config.for_problem(problem_name).changed(settings))
 
         for outcome in self._pool.run(jobs()):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from harness.api import Evaluator
-from harness.errors import UserError
+from harness.core.errors import UserError
 from harness.report.eval_results import ABSENT, record, runtime_stats
 
 # The first trial has the nominal shape, so one alone would try no other.

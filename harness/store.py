@@ -14,11 +14,12 @@ from typing import Self
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from harness.errors import UserError
-from harness.files import write_whole, writing
-from harness.jobs import digest
-from harness.records import FORMAT_VERSION, Key, Outcome, Result, RunInfo, Status
-from harness.text import decode, natural
+from harness.core.errors import UserError
+from harness.core.files import write_whole, writing
+from harness.core.jobs import digest
+from harness.core.records import Key, Outcome, Result, Status
+from harness.core.runs import FORMAT_VERSION, RunInfo
+from harness.core.text import decode, natural
 
 INFO, RESULTS, TABLE, LOGS = "run.json", "results.jsonl", "results.csv", "logs"
 

@@ -8,8 +8,9 @@ import time
 from pathlib import Path
 
 from harness import store
-from harness.config import load_config
-from harness.records import Clock, Hardware, Result, RunInfo, Timing
+from harness.core.config import load_config
+from harness.core.records import Clock, Result, Timing
+from harness.core.runs import Hardware, RunInfo
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "run.py")]

@@ -3,8 +3,8 @@
 import pytest
 from support import ROOT, cli, read_csv
 
-from harness import bundled
-from harness.config import load_config
+from harness.core import bundled
+from harness.core.config import load_config
 from harness.problem import sweep
 from harness.problem.discovery import discover
 

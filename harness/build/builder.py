@@ -13,13 +13,13 @@ from harness.build.light import names, screen
 from harness.build.protocol import Compile, Compiled
 from harness.build.spec import Build, BuildSpec
 from harness.build.toolchain import DEFAULT_ARCH, Toolchain
-from harness.config import Settings
-from harness.errors import MachineFault
-from harness.jobs import digest
+from harness.core.errors import MachineFault
+from harness.core.jobs import digest
+from harness.core.records import Failure, Status
+from harness.core.settings import Settings
 from harness.process.channel import Closed
-from harness.process.protocol import Limits
+from harness.process.protocol import ResourceLimits, Role
 from harness.process.worker import Spawner
-from harness.records import Status, Verdict
 
 # The limits in the settings are for solutions. The library is ours, and is built only once.
 _LIBRARY_TIMEOUT_S = 1800
@@ -113,32 +113,32 @@ class Builder:
     def _compile(self, before: Build, request: Compile, into: Path) -> tuple[Build, list[Path]]:
         """One attempt. Its times add to those of `before`."""
         timeout_s = self.settings.build_timeout_s if request.spec else _LIBRARY_TIMEOUT_S
-        limits = Limits.of(self.settings) if request.spec else None
+        limits = ResourceLimits.of(self.settings) if request.spec else None
         began = time.monotonic()
-        compiled, verdict = Compiled(files=[], cpu_seconds=0), None
+        compiled, failure = Compiled(files=[], cpu_seconds=0), None
         hidden_gpus = {"CUDA_VISIBLE_DEVICES": ""}
-        with self.spawner.spawn("harness.build.compile", hidden_gpus, limits=limits) as worker:
+        with self.spawner.spawn(Role.COMPILER, hidden_gpus, limits=limits) as worker:
             try:
                 worker.channel.send(request)
                 compiled = worker.channel.receive(Compiled, timeout_s=timeout_s)
             except TimeoutError:
                 reason = f"the build passed the limit of {timeout_s:g} s (build_timeout_s)"
-                verdict = Verdict(Status.TIMEOUT, reason)
+                failure = Failure(Status.TIMEOUT, reason)
             except Closed:
-                if (ending := worker.wait()).code is None and not ending.passed:
+                if (ending := worker.wait()).code is None and not ending.exceeded:
                     raise MachineFault("a build's process was killed from outside") from None
-                verdict = ending.verdict("the build")
+                failure = ending.failure("the build")
             log = worker.log()
             into.mkdir(parents=True, exist_ok=True)
             files = [Path(shutil.move(file, into / file.name)) for file in compiled.files]
-        if not files and not verdict:
-            verdict = diagnose(log, request.spec.files if request.spec else {})
-        if verdict and verdict.status is Status.HARNESS_ERROR:
-            raise MachineFault(verdict.reason)
+        if not files and not failure:
+            failure = diagnose(log, request.spec.files if request.spec else {})
+        if failure and failure.status is Status.HARNESS_ERROR:
+            raise MachineFault(failure.reason)
         build = before.replace(
-            status=verdict and verdict.status,
-            reason=verdict.reason if verdict else "",
-            detail=verdict.detail if verdict else "",
+            status=failure and failure.status,
+            reason=failure.reason if failure else "",
+            detail=failure.detail if failure else "",
             log=log,
             seconds=before.seconds + time.monotonic() - began,
             cpu_seconds=before.cpu_seconds + compiled.cpu_seconds,

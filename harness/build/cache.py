@@ -15,10 +15,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from harness import languages
 from harness.build.spec import Build
-from harness.config import GIB
-from harness.errors import UserError
-from harness.files import PARTIAL, replacing
+from harness.core.errors import UserError
+from harness.core.files import PARTIAL, replacing
+from harness.core.settings import GIB
 
 _RECORD = "build.json"
 # Caches that Triton, torch.compile and the measured limits keep beside the builds.
@@ -42,12 +43,13 @@ class Cache:
             raise UserError(f"{self.folder}: cannot hold the cache: {error.strerror}") from error
 
     def compilers_environment(self, side: str) -> dict[str, str]:
-        """Solutions and baselines each get their own Triton and torch.compile caches."""
-        return {
-            "TRITON_CACHE_DIR": str(self.folder / f"jit-{side}" / "triton"),
-            "TORCHINDUCTOR_CACHE_DIR": str(self.folder / f"jit-{side}" / "inductor"),
-            "TORCHINDUCTOR_COMPILE_THREADS": "1",
-        }
+        """Solutions and baselines each get their own cache for each language's compiler."""
+        environment: dict[str, str] = {}
+        for language in languages.LANGUAGES:
+            environment |= language.environment
+            for variable, name in language.cache_variables.items():
+                environment[variable] = str(self.folder / f"jit-{side}" / name)
+        return environment
 
     def lock(self, key: str) -> FileLock:
         """An OS lock, which dies with its holder. Keys share 4,096 files, so these stay few."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.build.spec import BuildSpec
-from harness.jobs import digest
-from harness.text import decode
+from harness.core.jobs import digest
+from harness.core.text import decode
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]', re.MULTILINE)
 # Builds see no card. Without this flag they get the architecture in use, which is what it means.

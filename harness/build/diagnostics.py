@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from harness.build.spec import Build
-from harness.records import Status, Verdict
+from harness.core.records import Failure, Status
 
 _STEP = r"\[\d+/\d+\] "  # How ninja announces a command.
 _LOCATED = re.compile(
@@ -36,19 +36,19 @@ def worth_keeping(build: Build) -> str:
     return build.log if build.status else re.sub(rf"(?m)^{_STEP}.*\n?", "", build.log).strip()
 
 
-def diagnose(log: str, files: Mapping[str, str]) -> Verdict:
+def diagnose(log: str, files: Mapping[str, str]) -> Failure:
     # Commands and quoted source lines may hold any words at all.
     said = "\n".join(line for line in log.splitlines() if not re.match(rf"\s|{_STEP}", line))
     located = _LOCATED.search(log)
     quoted = located and PurePosixPath(located["file"]).name in files and "#error" in located[0]
     if not quoted:
         if trouble := _MACHINE.search(said):
-            return Verdict(Status.HARNESS_ERROR, f"the compiler stopped: {trouble[0]}")
+            return Failure(Status.HARNESS_ERROR, f"the compiler stopped: {trouble[0]}")
         if missing := _MISSING.search(said):
             name = missing[1] or missing[2]
-            return Verdict(Status.SKIPPED, f"this machine lacks {name}; run doctor")
+            return Failure(Status.SKIPPED, f"this machine lacks {name}; run doctor")
         if mismatch := _MISMATCH.search(said):
-            return Verdict(Status.SKIPPED, f"this machine's nvcc says: {mismatch[0]}")
+            return Failure(Status.SKIPPED, f"this machine's nvcc says: {mismatch[0]}")
     if located:
         number = int(located["line"] or located["nvcc_line"])
         lines = files.get(located["file"], "").split("\n")
@@ -60,6 +60,6 @@ def diagnose(log: str, files: Mapping[str, str]) -> Verdict:
     return _error(said.strip().rpartition("\n")[2] or "the compiler failed", log[-1000:])
 
 
-def _error(reason: str, output: str) -> Verdict:
+def _error(reason: str, output: str) -> Failure:
     lines = re.split(rf"^(?:ninja: |{_STEP})", output, flags=re.MULTILINE)[0].splitlines()
-    return Verdict(Status.BUILD_ERROR, reason, "\n".join(lines[:16]))
+    return Failure(Status.BUILD_ERROR, reason, "\n".join(lines[:16]))

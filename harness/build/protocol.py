@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.build.spec import BuildSpec
 from harness.build.toolchain import Toolchain
-from harness.records import Record
+from harness.core.records import Record
 
 
 class Compile(Record):

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from harness.records import Excerpt, Line, Record, Status, Verdict
+from harness.core.records import Excerpt, Failure, Line, Record, Status
 
-Way = Literal["light", "stock"]
+BuildKind = Literal["light", "stock"]
 
 
 def _inside(path: str) -> str:
@@ -42,7 +42,7 @@ class Build(Record):
     key: str
     name: str
     with_cuda: bool
-    way: Way = "stock"
+    way: BuildKind = "stock"
     status: Status | None = None
     """None if it was built."""
     reason: Line = ""
@@ -53,5 +53,5 @@ class Build(Record):
     """Zero when it came from the cache."""
     cpu_seconds: float = 0
 
-    def verdict(self) -> Verdict:
-        return Verdict(self.status or Status.BUILD_ERROR, self.reason, self.detail)
+    def failure(self) -> Failure:
+        return Failure(self.status or Status.BUILD_ERROR, self.reason, self.detail)

@@ -10,8 +10,8 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.jobs import digest
-from harness.records import Record
+from harness.core.jobs import digest
+from harness.core.records import Record
 
 # With no card to ask: the H100. The "a" admits its own instructions, such as wgmma.
 DEFAULT_ARCH = "9.0a"

@@ -16,7 +16,7 @@ from torch.utils import cpp_extension
 from harness.build import light
 from harness.build.capture import capture
 from harness.build.spec import BuildSpec
-from harness.candidate.protocol import BuildReady, BuildWanted
+from harness.candidate.protocol import BuildReply, BuildRequest
 from harness.process.channel import Channel
 
 MARK = "extension::"
@@ -41,11 +41,11 @@ class Extensions:
         identity = spec.model_dump_json()
         with self._lock:
             if identity not in self._loaded:
-                self._channel.send(BuildWanted(spec=spec))
-                self._loaded[identity] = self._load(spec, self._channel.receive(BuildReady))
+                self._channel.send(BuildRequest(spec=spec))
+                self._loaded[identity] = self._load(spec, self._channel.receive(BuildReply))
             return self._loaded[identity]
 
-    def _load(self, spec: BuildSpec, ready: BuildReady) -> ModuleType | str:
+    def _load(self, spec: BuildSpec, ready: BuildReply) -> ModuleType | str:
         if ready.error:
             raise RuntimeError(f"Error building extension '{spec.name}': {ready.error}")
         path = str(ready.folder / f"{spec.name}.so")

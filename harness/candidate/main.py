@@ -1,33 +1,20 @@
 """The candidate process: answers its owner's requests until the owner hangs up."""
 
 import os
-import sys
 from collections.abc import Mapping
 
-from harness.candidate import tamper
+from harness import languages
 from harness.candidate.extensions import Extensions
 from harness.candidate.protocol import Construct, Failed, Forward, Load, Start, Started
 from harness.candidate.solution import Solution
+from harness.candidate.tamper import TamperCheck
+from harness.core.jobs import Source
+from harness.core.records import Failure, Record, Status
+from harness.core.text import printable
 from harness.device import Device, is_out_of_memory, open_device
-from harness.jobs import Source
 from harness.problem.loading import explain
 from harness.process.channel import Channel
-from harness.records import Record, Status, Verdict
 from harness.runtime.values import NotPlain
-from harness.text import printable
-
-# Kernel languages and libraries that a machine may lack. Other missing modules are inventions.
-_OPTIONAL = {
-    "triton",
-    "cupy",
-    "numba",
-    "tilelang",
-    "cutlass",
-    "cuda",
-    "helion",
-    "flash_attn",
-    "einops",
-}
 
 
 def main(channel: Channel) -> None:
@@ -37,7 +24,7 @@ def main(channel: Channel) -> None:
     channel.send(Started())
     load = channel.receive(Load)
     solution = Solution(load, device, extensions)
-    patched = tamper.watch(device, channel, solution)
+    tamper_check = TamperCheck(device, channel, solution)
     own_pid, send = os.getpid(), channel.send
     request: Record = load
     while True:
@@ -53,29 +40,24 @@ def main(channel: Channel) -> None:
             reply = _failure(error, device, {"problem": load.reference, "solution": load.solution})
         if os.getpid() != own_pid:  # The solution forked, and this is the copy.
             os._exit(0)
-        if name := patched():
+        if name := tamper_check.replaced():
             reply = Failed(status=Status.REJECTED, reason=f"it replaced {name}")
         send(reply)
         request = channel.receive(Construct, Forward)
 
 
 def _failure(error: BaseException, device: Device, sources: Mapping[str, Source]) -> Failed:
-    if isinstance(error, Verdict):
+    if isinstance(error, Failure):
         return Failed(status=error.status, reason=printable(error.reason))
     if isinstance(error, NotPlain):
         return Failed(status=Status.REJECTED, reason=f"its output is refused: {error}")
     reason, detail = explain(error, sources)
     if device.lacks_gpu_for(error):
         status, reason = Status.SKIPPED, f"it needs a GPU: {reason}"
-    elif isinstance(error, ModuleNotFoundError) and error.name in _OPTIONAL:
+    elif isinstance(error, ModuleNotFoundError) and error.name in languages.OPTIONAL_PACKAGES:
         status, reason = Status.SKIPPED, f"it needs {error.name}, which is not installed"
-    elif isinstance(error, SyntaxError | ImportError) or _is_triton_refusal(error):
+    elif isinstance(error, SyntaxError | ImportError) or languages.is_compile_error(error):
         status = Status.BUILD_ERROR
     else:
         status = Status.OUT_OF_MEMORY if is_out_of_memory(error) else Status.RUNTIME_ERROR
     return Failed(status=status, reason=reason, detail=detail)
-
-
-def _is_triton_refusal(error: BaseException) -> bool:
-    errors = sys.modules.get("triton.compiler.errors")
-    return errors is not None and isinstance(error, errors.CompilationError)

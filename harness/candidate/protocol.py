@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from harness.build.spec import BuildSpec
-from harness.config import Precision
-from harness.jobs import Source
-from harness.records import Excerpt, Line, Milliseconds, Profile, Record
+from harness.core.jobs import Source
+from harness.core.records import Excerpt, Line, Milliseconds, Profile, Record
+from harness.core.settings import Precision
 from harness.runtime.layout import Layout
 
 
@@ -45,7 +45,7 @@ class Construct(Record):
     perturbed: list[tuple[int, float]] = []
     weights: Shared | None = None
     """The reference's, to be copied in. The rest are as for `weights.adopt`."""
-    undrawn: list[str] = []
+    seedless_buffers: list[str] = []
     as_made: bool = False
 
 
@@ -87,11 +87,11 @@ class Failed(Record):
     detail: Excerpt = ""
 
 
-class BuildWanted(Record):
+class BuildRequest(Record):
     spec: BuildSpec
 
 
-class BuildReady(Record):
+class BuildReply(Record):
     key: str
     folder: Path
     light: bool

@@ -3,7 +3,7 @@
 from torch import nn
 
 from harness.candidate.extensions import Extensions
-from harness.candidate.profile import Profiler
+from harness.candidate.profiler import Profiler
 from harness.candidate.protocol import (
     Construct,
     Constructed,
@@ -13,15 +13,15 @@ from harness.candidate.protocol import (
     Returned,
     Shared,
 )
+from harness.core.records import Failure, Status
 from harness.device import Device, SharedMemory
 from harness.problem.loading import load_module
 from harness.problem.popcorn import Popcorn
-from harness.records import Status, Verdict
 from harness.runtime import flags
 from harness.runtime.call import call, seed_everything
 from harness.runtime.construct import construct
 from harness.runtime.guards import Guards
-from harness.runtime.values import Values, room
+from harness.runtime.values import Values, packed_bytes
 from harness.runtime.weights import adopt
 
 
@@ -48,7 +48,7 @@ class Solution:
             self._class = named_model
         if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
             reason = f"{request.solution.path} defines no ModelNew that is an nn.Module"
-            raise Verdict(Status.BUILD_ERROR, reason)
+            raise Failure(Status.BUILD_ERROR, reason)
         return Loaded(class_name="ModelNew" if hasattr(module, "ModelNew") else "Model")
 
     def construct(self, request: Construct) -> Constructed:
@@ -65,7 +65,9 @@ class Solution:
         if self._model.training != request.training:
             self._model.train(request.training)
         theirs = self._open(request.weights).rebuild() if request.weights else {}
-        copied, unpaired = adopt(self._model, theirs, request.undrawn, as_made=request.as_made)
+        copied, unpaired = adopt(
+            self._model, theirs, request.seedless_buffers, as_made=request.as_made
+        )
         self._device.synchronize()
         return Constructed(
             parameters=list(dict(self._model.named_parameters())),
@@ -81,8 +83,8 @@ class Solution:
 
         def export(outputs: Values) -> None:
             assert self._memory
-            start = room(inputs.layout)
-            if start + room(outputs.layout) <= request.inputs.size:
+            start = packed_bytes(inputs.layout)
+            if start + packed_bytes(outputs.layout) <= request.inputs.size:
                 outputs.copy_to(Values.at(self._memory.data, start, outputs.layout))
 
         if profiler:

@@ -10,7 +10,7 @@ import typer
 
 from harness.cli import audit, cache, compare, doctor, gate, leaderboard, listing, new, report, run
 from harness.cli.output import complain
-from harness.errors import MachineFault, UserError
+from harness.core.errors import MachineFault, UserError
 
 _COMMANDS: dict[str, Callable[..., int | None]] = {
     "run": run.run,

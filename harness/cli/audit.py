@@ -4,7 +4,7 @@ import contextlib
 
 from harness.cli import options
 from harness.cli.output import say
-from harness.config import load_config
+from harness.core.config import load_config
 from harness.judge.protocol import Audit
 from harness.problem.planning import read_reference
 from harness.problem.reading import Unreadable

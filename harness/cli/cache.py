@@ -7,7 +7,8 @@ from typer import Option
 from harness.build.cache import Cache
 from harness.cli import options
 from harness.cli.output import say
-from harness.config import MIB, load_config
+from harness.core.config import load_config
+from harness.core.settings import MIB
 
 
 def cache(

@@ -7,7 +7,7 @@ from typer import Option
 
 from harness.cli.options import RunFolder
 from harness.cli.output import say
-from harness.errors import UserError
+from harness.core.errors import UserError
 from harness.report import comparison
 from harness.store import open_run
 

@@ -4,22 +4,25 @@ import contextlib
 import importlib.util
 from collections.abc import Iterator
 
+from harness import languages
 from harness.cli import options
 from harness.cli.output import say
 from harness.judge.protocol import Machine
+from harness.languages.language import Language
 from harness.report.table import Table
-from harness.schedule.station import Station
+from harness.schedule.host import Host
 
 _LIBRARIES = {"cuBLAS": "cublas_v2.h", "cuSPARSE": "cusparse.h", "cuDNN": "cudnn.h"}
 
 
 def doctor(cache: options.CacheFolder = None) -> None:
     """Report the GPU, the compilers and the torch build, and what to install."""
-    with contextlib.closing(Station(cache)) as station:
-        rows = [*_parts(station.machine), ("cache", str(station.cache.folder))]
+    with contextlib.closing(Host(cache)) as host:
+        rows = [*_parts(host.machine), ("cache", str(host.cache.folder))]
         say(Table(["part", "found"], rows))
         say()
-        say(Table(["solutions in", "are"], list(_abilities(station.machine))))
+        abilities = [(one.name, _ability(one, host.machine)) for one in languages.LANGUAGES]
+        say(Table(["solutions in", "are"], abilities))
 
 
 def _parts(machine: Machine) -> Iterator[tuple[str, str]]:
@@ -47,13 +50,16 @@ def _parts(machine: Machine) -> Iterator[tuple[str, str]]:
     yield "Ray", "yes" if importlib.util.find_spec("ray") else "none: for --ray, pip install ray"
 
 
-def _abilities(machine: Machine) -> Iterator[tuple[str, str]]:
-    def unless(missing: list[str], otherwise: str) -> str:
-        return f"skipped: {'; '.join(missing)}" if missing else otherwise
-
-    gpu, lacks = bool(machine.gpus), machine.toolchain.lacks
-    triton = [] if "triton" in machine.versions else ["no Triton: pip install triton"]
-    yield "PyTorch", "judged"
-    yield "C++", unless(lacks(cuda=False), "judged, with --device cpu" if gpu else "judged")
-    yield "CUDA", unless(lacks(cuda=True), "judged" if gpu else "built, and not run: no GPU")
-    yield "Triton", unless(triton + ([] if gpu else ["no GPU"]), "judged")
+def _ability(language: Language, machine: Machine) -> str:
+    """What becomes of solutions in this language."""
+    missing = machine.toolchain.lacks(cuda=language.needs_cuda) if language.is_extension else []
+    if language.package and language.package not in machine.versions:
+        missing.append(f"no {language.name}: pip install {language.package}")
+    if language.needs_cuda and not machine.gpus:
+        if language.is_extension and not missing:
+            return "built, and not run: no GPU"
+        missing += [] if language.is_extension else ["no GPU"]
+    if missing:
+        return f"skipped: {'; '.join(missing)}"
+    host_only = language.is_extension and not language.needs_cuda
+    return "judged, with --device cpu" if host_only and machine.gpus else "judged"

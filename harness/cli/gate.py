@@ -10,10 +10,10 @@ from harness import store
 from harness.cli.options import RunOptions, takes_run_options
 from harness.cli.output import require_writable, save, say
 from harness.cli.run import judge_suite
-from harness.config import read_yaml
-from harness.errors import UserError
+from harness.core.config import read_yaml
+from harness.core.errors import UserError
+from harness.core.runs import RunInfo
 from harness.problem.discovery import NoProblems
-from harness.records import RunInfo
 from harness.report import ci
 from harness.report.comparison import compare, unlike_results, unlike_runs
 from harness.report.gate import Rules, decide

@@ -9,11 +9,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from harness.cli.output import require_writable, save, say
+from harness.core.text import one_line
 from harness.report import leaderboard as board
 from harness.report.rows import to_csv
 from harness.report.table import escape_markdown
 from harness.store import Run, open_run
-from harness.text import one_line
 
 
 class By(StrEnum):

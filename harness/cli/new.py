@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from harness.cli.output import say
-from harness.errors import UserError
-from harness.files import writing
-from harness.schedule.station import Station
+from harness.core.errors import UserError
+from harness.core.files import writing
+from harness.schedule.host import Host
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -35,8 +35,8 @@ def new(
         if path.exists():
             raise UserError(f"{path}: exists already")
         if language is None:
-            with contextlib.closing(Station()) as station:
-                language = Language.CUDA if station.machine.gpus else Language.CPP
+            with contextlib.closing(Host()) as host:
+                language = Language.CUDA if host.machine.gpus else Language.CPP
         halves = (_TEMPLATES / f"{half}.py.txt" for half in ("reference", language))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n\n".join(half.read_text() for half in halves))

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from harness import bundled
-from harness.config import Config, load_config
-from harness.errors import UserError
+from harness.core import bundled
+from harness.core.config import Config, load_config
+from harness.core.errors import UserError
 from harness.problem.discovery import Suite, discover
 
 Paths = Annotated[

@@ -11,11 +11,11 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from harness.files import write_whole, writing
-from harness.records import Result
+from harness.core.files import write_whole, writing
+from harness.core.records import Result
+from harness.core.text import one_line, printable
 from harness.report.results import detail, note, remedies, results_table, speedup, tally
 from harness.report.table import Table
-from harness.text import one_line, printable
 
 # Beyond this, laying out a rich table takes seconds.
 _MOST_RICH_ROWS = 300

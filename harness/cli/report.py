@@ -9,7 +9,7 @@ from typer import Option
 
 from harness.cli.options import Only, RunFolder
 from harness.cli.output import require_writable, save, say, show_results
-from harness.errors import UserError
+from harness.core.errors import UserError
 from harness.report import rows
 from harness.report.eval_results import eval_results
 from harness.report.html import render

@@ -9,19 +9,20 @@ from pathlib import Path
 from harness import store
 from harness.cli.options import RunOptions, find_suite, takes_run_options
 from harness.cli.output import progress_of, say, show_results
-from harness.config import Config
-from harness.errors import UserError
-from harness.files import write_whole
-from harness.jobs import Job
+from harness.core.config import Config
+from harness.core.errors import UserError
+from harness.core.files import write_whole
+from harness.core.jobs import Job
+from harness.core.records import Outcome, Result, Status
+from harness.core.runs import RunInfo
+from harness.core.text import one_line
 from harness.problem.discovery import Suite
-from harness.problem.planning import Entry, plan
+from harness.problem.planning import JobPlan, plan
 from harness.problem.sweep import parse_sweep
-from harness.records import Outcome, Result, RunInfo, Status
 from harness.report import rows
-from harness.schedule.connect import connect
 from harness.schedule.executor import Executor
 from harness.schedule.local import LocalPool
-from harness.text import one_line
+from harness.schedule.ray.connect import connect
 
 _MOST_NAMED = 20
 
@@ -91,7 +92,7 @@ def _executor(options: RunOptions) -> Executor:
 
 
 def _judge(
-    entries: list[Entry], config: Config, executor: Executor, writer: store.RunWriter
+    entries: list[JobPlan], config: Config, executor: Executor, writer: store.RunWriter
 ) -> None:
     with progress_of(len(entries)) as advance:
 
@@ -107,7 +108,7 @@ def _judge(
             advance(writer.append(outcome))
 
 
-def _conclude(folder: Path, entries: list[Entry], options: RunOptions) -> list[Result]:
+def _conclude(folder: Path, entries: list[JobPlan], options: RunOptions) -> list[Result]:
     stored = store.open_run(folder).results
     write_whole(folder / store.TABLE, [rows.results_csv(stored)])
     asked = {entry.key for entry in entries}

@@ -1,8 +1,8 @@
 """The seam between the CPU and a GPU. Everything above it has one code path for both."""
 
 from harness.device.cpu import Cpu
-from harness.device.cuda import Cuda
-from harness.device.seam import Device, SharedMemory, is_out_of_memory
+from harness.device.cuda.gpu import Cuda
+from harness.device.interface import Device, SharedMemory, is_out_of_memory
 
 __all__ = ["Device", "SharedMemory", "is_out_of_memory", "open_device"]
 

@@ -14,9 +14,9 @@ from typing import Literal, NoReturn
 import numpy as np
 import torch
 
-from harness.device.seam import SharedMemory
-from harness.findings import Finding
-from harness.records import Clock
+from harness.core.findings import Finding
+from harness.core.records import Clock
+from harness.device.interface import SharedMemory
 
 # As large as most last-level caches. Writing more would cost more than the calls being timed.
 _FLUSH_BYTES = 32 << 20

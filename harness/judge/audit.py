@@ -5,12 +5,13 @@ import contextlib
 import torch
 from torch import Tensor
 
-from harness.findings import Finding
-from harness.judge import compare, trials
-from harness.judge.compare import Tolerance
+from harness.core.findings import Finding
+from harness.judge.correctness import tolerance
+from harness.judge.correctness.tolerance import Tolerance
 from harness.judge.protocol import Audit, Flaw
-from harness.judge.reference import Reference, ReferenceFails
-from harness.judge.trials import Trial
+from harness.judge.reference import trials
+from harness.judge.reference.model import Reference, ReferenceFails
+from harness.judge.reference.trials import Trial
 from harness.runtime.call import call
 from harness.runtime.values import Values, same_bits
 
@@ -30,7 +31,7 @@ def audit(reference: Reference) -> Audit:
         return [
             path
             for path in outputs
-            if path in again and compare.matches(again[path], outputs[path], reference.settings)
+            if path in again and tolerance.matches(again[path], outputs[path], reference.settings)
         ]
 
     flaws: dict[Flaw, str] = {}
@@ -48,7 +49,7 @@ def audit(reference: Reference) -> Audit:
     if ignored:
         flaws["ignored_input"] = f"no output depends on {', '.join(ignored)}"
     for path, tensor in outputs.items():
-        if share := compare.non_finite_share(tensor):
+        if share := tolerance.non_finite_share(tensor):
             flaws["not_finite"] = f"{share:.1%} of {path} is NaN or infinite"
         if _zeros_match(tensor):
             flaws["zeros_match"] = f"zeros match {path} under KernelBench's tolerance"
@@ -65,4 +66,4 @@ def audit(reference: Reference) -> Audit:
 def _zeros_match(tensor: Tensor) -> bool:
     base = 1e-2 if tensor.dtype in (torch.float16, torch.bfloat16) else 1e-4
     zeros = tensor.new_zeros(()).expand(tensor.shape)
-    return tensor.numel() > 0 and compare.measure(zeros, tensor, Tolerance(base, base)).worst <= 1
+    return tensor.numel() > 0 and tolerance.measure(zeros, tensor, Tolerance(base, base)).worst <= 1

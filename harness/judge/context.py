@@ -6,13 +6,13 @@ from functools import cached_property
 
 from harness.build.builder import Builder
 from harness.build.cache import Cache
-from harness.candidate.handle import Candidate
 from harness.device import Device, open_device
-from harness.judge.baselines import Baselines
-from harness.judge.ceilings import Ceilings
-from harness.judge.protocol import Open, Step, Task
-from harness.judge.reference import Reference
-from harness.judge.work import Work
+from harness.judge.client import Candidate
+from harness.judge.protocol import OpenProblem, Step, Task
+from harness.judge.reference.baselines import Baselines
+from harness.judge.reference.model import Reference
+from harness.judge.timing.peak_rates import PeakRates
+from harness.judge.timing.roofline import Work
 from harness.process import locks
 from harness.process.environment import inherited
 from harness.process.worker import Spawner
@@ -21,11 +21,13 @@ _SLACK_S = 60
 
 
 class Context:
-    def __init__(self, opened: Open, spawner: Spawner, announce: Callable[[Step], None]) -> None:
+    def __init__(
+        self, opened: OpenProblem, spawner: Spawner, announce: Callable[[Step], None]
+    ) -> None:
         self.hardware, self.toolchain = opened.hardware, opened.toolchain
         self.announce = announce
-        self.device: Device = open_device(self.hardware.is_gpu)
-        self.ceilings = Ceilings(self.device, self.hardware.name, opened.cache)
+        self.device: Device = open_device(self.hardware.kind.runs_cuda)
+        self.ceilings = PeakRates(self.device, self.hardware.name, opened.cache)
         self.avoid: set[str] = set()
         self._opened, self._spawner = opened, spawner
 
@@ -54,7 +56,7 @@ class Context:
             Builder(
                 self._spawner, self.toolchain, cache, settings, self.hardware.arch, task.builds
             ),
-            gpu=self.hardware.is_gpu,
+            gpu=self.hardware.kind.runs_cuda,
             environment=inherited(["CUDA_VISIBLE_DEVICES"]) | dict(environment),
             launcher=launcher,
             waiting=waiting,
@@ -64,6 +66,6 @@ class Context:
     def quiet(self) -> Iterator[None]:
         """Keep compilers and other runs off the CPU. A GPU is ours for the whole job already."""
         self.announce(Step(name="waiting for the CPU", limit_s=None))
-        with contextlib.nullcontext() if self.hardware.is_gpu else locks.exclusive("cpu"):
+        with contextlib.nullcontext() if self.hardware.kind.runs_cuda else locks.exclusive("cpu"):
             self.announce(Step(name="measuring the device", limit_s=10 * _SLACK_S))
             yield

@@ -4,32 +4,32 @@ from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Literal, NamedTuple, TypeVar, get_args
 
-from harness.candidate.handle import Candidate
 from harness.candidate.protocol import Construct, Constructed, Forward, Returned, Shared
+from harness.core.findings import Finding
+from harness.core.records import Failure, Status
 from harness.device import SharedMemory
-from harness.findings import Finding
-from harness.judge.arbiter import Arbiter
-from harness.judge.checker import Checker, Mismatch, check_layout
+from harness.judge.client import Candidate
+from harness.judge.correctness.arbiter import Arbiter
+from harness.judge.correctness.checker import Checker, Mismatch, check_layout
 from harness.judge.protocol import Step
-from harness.judge.reference import Answer, Reference
-from harness.judge.trials import later_trials
-from harness.records import Status, Verdict
+from harness.judge.reference.model import Expected, Reference
+from harness.judge.reference.trials import later_trials
 from harness.runtime.perturbing import Constant
-from harness.runtime.values import ALIGNMENT, Values, room
+from harness.runtime.values import ALIGNMENT, Values, packed_bytes
 from harness.runtime.weights import weights
 
-Matching = Literal["seed", "name", "order"]
+WeightMatching = Literal["seed", "name", "order"]
 """How weights become equal: by the seed alone, or by a copy that pairs them by name or order."""
 Checks = TypeVar("Checks")
 
-_MATCHINGS: tuple[Matching, ...] = get_args(Matching)
+_MATCHINGS: tuple[WeightMatching, ...] = get_args(WeightMatching)
 # Room to spare, so that a slightly larger shape needs no new allocation.
 _SPARE_SHARE, _MOST_SPARE_BYTES = 0.5, 256 << 20
 _COMPARISON_S = 600
 
 
-class Wrong(Verdict):
-    def __init__(self, answer: Answer, mismatch: Mismatch, seed: int | None) -> None:
+class Wrong(Failure):
+    def __init__(self, answer: Expected, mismatch: Mismatch, seed: int | None) -> None:
         again = f"reproduce with --seed {seed}"
         detail = f"inputs: {answer.inputs.layout}"
         super().__init__(Status.WRONG, f"{answer.trial.name}: {mismatch}; {again}", detail)
@@ -48,13 +48,15 @@ class Pair:
     def __init__(self, reference: Reference, candidate: Candidate) -> None:
         self.reference, self.candidate = reference, candidate
         self.findings: dict[Finding, str] = {}
-        self.matching: Matching = "seed"
+        self.matching: WeightMatching = "seed"
         self.keeps_names = False
         """Whether each of the solution's parameters is named as one of the reference's."""
         self.has_returned = False
         self._memories: list[SharedMemory] = []
 
-    def construct(self, matching: Matching, perturbed: Sequence[Constant] = ()) -> Constructed:
+    def construct(
+        self, matching: WeightMatching, perturbed: Sequence[Constant] = ()
+    ) -> Constructed:
         """Start both sides afresh."""
         reference = self.reference
         self.model = reference.construct(perturbed) if perturbed else reference.fresh()
@@ -64,7 +66,9 @@ class Pair:
         if matching != "seed":
             as_made = matching == "order"
             shared = self._share(Values.of(weights(self.model, as_made=as_made)), 0)
-            request = request.replace(weights=shared, undrawn=reference.undrawn, as_made=as_made)
+            request = request.replace(
+                weights=shared, seedless_buffers=reference.seedless_buffers, as_made=as_made
+            )
         constructed = self.candidate.ask(request, Constructed)
         self.keeps_names = set(constructed.parameters) <= set(dict(self.model.named_parameters()))
         return constructed
@@ -95,7 +99,7 @@ class Pair:
 
     def check(
         self,
-        answer: Answer,
+        answer: Expected,
         checker: Checker,
         *,
         cold: bool = False,
@@ -103,7 +107,7 @@ class Pair:
     ) -> Checked:
         """Call the solution on the inputs of `answer`. Raises `Wrong` unless it agrees."""
         self.model = answer.model
-        shared = self._share(answer.inputs, room(answer.call.outputs.layout))
+        shared = self._share(answer.inputs, packed_bytes(answer.call.outputs.layout))
         request = Forward(inputs=shared, seed=answer.seed, cold=cold, watch=watch)
         self.reference.device.trim()
         began = perf_counter()
@@ -132,7 +136,7 @@ class Pair:
             self._memories.pop().release()
 
     def _share(self, values: Values, more_bytes: int) -> Shared:
-        device, size = self.reference.device, room(values.layout) + more_bytes
+        device, size = self.reference.device, packed_bytes(values.layout) + more_bytes
         if not self._memories or len(self._memories[-1].data) < size:
             spare = min(int(size * _SPARE_SHARE), _MOST_SPARE_BYTES)
             self._memories.append(device.create_shared(size + spare + ALIGNMENT))
@@ -141,7 +145,7 @@ class Pair:
         device.synchronize()
         return Shared(handle=memory.handle, size=len(memory.data), layout=values.layout)
 
-    def _compare(self, answer: Answer, returned: Returned, checker: Checker) -> None:
+    def _compare(self, answer: Expected, returned: Returned, checker: Checker) -> None:
         settings, expected = self.reference.settings, answer.call
         if returned.breach:
             raise Mismatch(f"it {returned.breach}")
@@ -153,7 +157,9 @@ class Pair:
         # Only after this check is the candidate's layout safe to read memory by.
         check_layout(returned.layout, expected.outputs.layout, settings)
         memory = self._memories[-1].data
-        actual = Values.at(memory, room(answer.inputs.layout), returned.layout).named("output")
+        actual = Values.at(memory, packed_bytes(answer.inputs.layout), returned.layout).named(
+            "output"
+        )
         for index, after in expected.changed.items():
             ours = Values.at(memory, 0, answer.inputs.layout).tensors[index]
             if index not in returned.changed and expected.outputs.tensors:

@@ -5,9 +5,10 @@ from typing import Literal
 
 from harness.build.spec import Build
 from harness.build.toolchain import Toolchain
-from harness.config import Settings
-from harness.jobs import Job, Source
-from harness.records import Hardware, Line, Record
+from harness.core.jobs import Job, Source
+from harness.core.records import Line, Record
+from harness.core.runs import Hardware
+from harness.core.settings import Settings
 
 
 class Machine(Record):
@@ -17,7 +18,7 @@ class Machine(Record):
     versions: dict[str, str]
 
 
-class Open(Record):
+class OpenProblem(Record):
     reference: Source
     settings: Settings
     hardware: Hardware
@@ -37,7 +38,7 @@ class Task(Record):
     """Those made ahead of the judging."""
 
 
-class Judge(Record):
+class JudgeRequest(Record):
     task: Task | None
     """None asks for an audit of the problem."""
     avoid: list[str]
@@ -54,7 +55,7 @@ class Step(Record):
     """What to avoid next time, if the verdict can do without this step."""
 
 
-class Lost(Record):
+class JudgeLost(Record):
     """The judge cannot go on."""
 
     reason: Line

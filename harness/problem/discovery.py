@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.errors import UserError
+from harness.core.errors import UserError
+from harness.core.records import Key
+from harness.core.text import decode, natural, one_line
 from harness.problem.split import defined
-from harness.records import Key
-from harness.text import decode, natural, one_line
 
 INLINE = "inline"
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.jobs import Source
-from harness.text import printable
+from harness import languages
+from harness.core.jobs import Source
+from harness.core.text import printable
 
 
 def load_module(source: Source, name: str, names: Mapping[str, Any]) -> ModuleType:
@@ -52,9 +53,10 @@ def explain(error: BaseException, sources: Mapping[str, Source]) -> tuple[str, s
         message = f"{error.msg}: {(error.text or '').strip()}"
     else:
         where = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
-        # Later lines of torch's messages are general advice. Triton's last line is its point.
+        # One line is enough: the later lines of torch's messages are general advice.
+        language = languages.raised_by(error)
         lines = str(error).strip().splitlines() or [""]
-        message = lines[-1] if type(error).__module__.startswith("triton") else lines[0]
+        message = lines[-1] if language and language.message_is_last else lines[0]
     reason = f"{where}{type(error).__name__}: {message}".removesuffix(": ")
     detail = "".join(traceback.format_list(frames) + traceback.format_exception_only(error))
     for file, path in shown.items():

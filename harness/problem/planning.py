@@ -6,20 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.config import Config, Settings
-from harness.errors import UserError, suggest
-from harness.findings import Finding
-from harness.jobs import Job, Source
+from harness.core.config import Config
+from harness.core.errors import UserError, suggest
+from harness.core.findings import Finding
+from harness.core.jobs import Job, Source
+from harness.core.records import Key, Outcome, Result, Status
+from harness.core.settings import Settings
+from harness.core.text import printable
 from harness.problem import sweep
 from harness.problem.discovery import Suite
 from harness.problem.reading import TooLarge, Unreadable, read_source, without_fences
 from harness.problem.split import reference_half
-from harness.records import Key, Outcome, Result, Status
-from harness.text import printable
 
 
 @dataclass(frozen=True)
-class Entry:
+class JobPlan:
     """A solution that is to be judged."""
 
     key: Key
@@ -66,7 +67,7 @@ def _reference_text(text: str) -> str:
     return reference_half(without_fences(text) or text)
 
 
-def plan(suite: Suite, config: Config, swept: sweep.Sweep) -> list[Entry]:
+def plan(suite: Suite, config: Config, swept: sweep.Sweep) -> list[JobPlan]:
     texts = dict(_texts(suite, config)) if swept else {}
     known = {size for text in texts.values() for size in sweep.sizes(text)}
     if unknown := [name for name in swept if name not in known]:
@@ -77,7 +78,7 @@ def plan(suite: Suite, config: Config, swept: sweep.Sweep) -> list[Entry]:
         for point in sweep.points(swept, texts.get(problem.name, "")):
             for name, path in problem.solutions.items():
                 key = Key(problem.name, name, sweep.label(point))
-                entries.append(Entry(key, problem.path, path, point))
+                entries.append(JobPlan(key, problem.path, path, point))
     return entries
 
 

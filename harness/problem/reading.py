@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.config import MIB
-from harness.jobs import Source
+from harness.core.jobs import Source
+from harness.core.settings import MIB
+from harness.core.text import decode, printable
 from harness.problem.split import parse
-from harness.text import decode, printable
 
 _NATIVE = ("c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hh", "hpp", "inl")
 _NAMES_NATIVE_FILE = re.compile(rf"""\.({"|".join(_NATIVE)})["']|extra_include_paths""")

@@ -6,8 +6,10 @@ import symtable
 import warnings
 from collections.abc import Iterator
 
+from harness import languages
+
 _ROOTS = ("Model", "get_inputs", "get_init_inputs")
-_BUILDERS = {"load_inline", "load", "cpp_extension", "triton"}
+_BUILDERS = {name for language in languages.LANGUAGES for name in language.entry_points}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _STATEMENT_START = re.compile(r"[A-Za-z_@]")

@@ -4,7 +4,7 @@ import ast
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from harness.errors import UserError
+from harness.core.errors import UserError
 from harness.problem.split import parse
 
 Sweep = Mapping[str, Sequence[int | float]]

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from harness.records import Record
+from harness.core.records import Record
 
 Message = TypeVar("Message", bound=Record)
 

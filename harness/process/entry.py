@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from harness.process import family
+from harness.process import descendants
 from harness.process.channel import Channel, Closed
 from harness.process.protocol import Spawn
 from harness.process.worker import Spawner
@@ -21,7 +21,7 @@ from harness.process.worker import Spawner
 def become_worker(
     spawn: Spawn, log: int, connection: socket.socket, requests: socket.socket | None
 ) -> NoReturn:
-    family.die_with_parent()
+    descendants.die_with_parent()
     os.setsid()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(log, 1)
@@ -36,10 +36,10 @@ def become_worker(
     tempfile.tempdir = None
     if spawn.launcher:
         connection.set_inheritable(True)
-        interpreter = [sys.executable, "-P", "-m", __name__, spawn.module, str(connection.fileno())]
+        interpreter = [sys.executable, "-P", "-m", __name__, spawn.role, str(connection.fileno())]
         os.execvp(spawn.launcher[0], [*spawn.launcher, *interpreter])
     spawner = [Spawner(requests, spawn.home.parent)] if requests else []
-    _run(spawn.module, Channel(connection), *spawner)
+    _run(spawn.role, Channel(connection), *spawner)
     os._exit(0)
 
 

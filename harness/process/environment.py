@@ -4,7 +4,7 @@ import os
 import sysconfig
 from pathlib import Path
 
-from harness import bundled
+from harness.core import bundled
 
 _ALLOWED = """
     PATH HOME USER LANG LC_ALL LC_CTYPE TZ TMPDIR

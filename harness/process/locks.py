@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.errors import MachineFault
+from harness.core.errors import MachineFault
 
 # Not TMPDIR: two runs must find the same file whoever starts them.
 _FOLDER_VARIABLE = "KERNEL_HARNESS_LOCKS"

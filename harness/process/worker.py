@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from harness.errors import MachineFault
+from harness.core.errors import MachineFault
+from harness.core.text import abridged
 from harness.process.channel import Channel, Closed
-from harness.process.protocol import LOG_NAME, Exit, Limits, Spawn
-from harness.text import abridged
+from harness.process.protocol import LOG_NAME, Exit, ResourceLimits, Role, Spawn
 
 _KEPT_LOG_BYTES = 1 << 16
 # A process that is killed in the middle of a kernel takes a moment to leave the driver.
@@ -83,10 +83,10 @@ class Spawner:
 
     def spawn(
         self,
-        module: str,
+        role: Role,
         environment: Mapping[str, str] = {},
         *,
-        limits: Limits | None = None,
+        limits: ResourceLimits | None = None,
         reply_limit_mib: float | None = None,
         trusted: bool = False,
         launcher: Sequence[str] = (),
@@ -95,7 +95,7 @@ class Spawner:
             home = Path(tempfile.mkdtemp(dir=self.root))
             (home / "scratch").mkdir()
             spawn = Spawn(
-                module=module,
+                role=role,
                 home=home,
                 environment=dict(environment),
                 limits=limits,

@@ -3,11 +3,11 @@
 import re
 from xml.etree import ElementTree
 
-from harness.records import Status
+from harness.core.records import Status
+from harness.core.text import one_line, printable
 from harness.report.gate import Gate
 from harness.report.results import results_table, tally
 from harness.report.table import Table, escape_markdown
-from harness.text import one_line, printable
 
 # GitHub drops a summary of more than 1 MiB.
 _SUMMARY_ROWS = 500

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from harness import stats
-from harness.records import Key, Result, RunInfo
+from harness.core import stats
+from harness.core.records import Key, Result
+from harness.core.runs import RunInfo
+from harness.core.stats import Change, Interval
+from harness.core.text import duration
 from harness.report.results import times
 from harness.report.table import Table
-from harness.stats import Change, Interval
-from harness.text import duration
 
 # "Same" claims that any change is smaller than this.
 SAME_WITHIN = 0.05

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from statistics import fmean, pstdev
 from typing import Any
 
-from harness.errors import UserError
-from harness.records import Result, Status
+from harness.core.errors import UserError
+from harness.core.records import Result, Status
 
 ABSENT = -1.0
 _NOT_COMPILED = (Status.BUILD_ERROR, Status.SKIPPED, Status.PROBLEM_ERROR, Status.HARNESS_ERROR)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from harness.records import Key, Result, Status
+from harness.core.records import Key, Result, Status
 from harness.report.comparison import Comparison
 from harness.report.results import times
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import jinja2
 
-from harness.findings import Finding
-from harness.records import Result
+from harness.core.findings import Finding
+from harness.core.records import Result
+from harness.core.text import abridged
 from harness.report.leaderboard import curves
 from harness.report.results import tally
 from harness.report.rows import row
 from harness.store import Run
-from harness.text import abridged
 
 # The page must stay quick to open, so the logs of a large run share this many characters.
 _ALL_LOGS = 8_000_000

@@ -10,12 +10,12 @@ from pathlib import PurePath
 from statistics import fmean, geometric_mean
 from typing import Any, NamedTuple
 
-from harness import stats
-from harness.records import Result
+from harness.core import stats
+from harness.core.records import Result
+from harness.core.text import natural
 from harness.report.rows import Row
 from harness.report.table import Table
 from harness.store import Run
-from harness.text import natural
 
 THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
 _FAST = [f"fast_{p:g}" for p in THRESHOLDS]

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from harness.findings import Finding
-from harness.records import Result, Status
+from harness.core.findings import Finding
+from harness.core.records import Result, Status
+from harness.core.text import duration
 from harness.report.rows import BASELINES, row
 from harness.report.table import Table
-from harness.text import duration
 
 
 def times(ratio: float | None) -> str:

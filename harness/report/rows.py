@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from harness.records import Result, Timing
+from harness.core.records import Result, Timing
 
 if TYPE_CHECKING:
     import pandas

@@ -10,7 +10,7 @@ from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from harness.text import one_line
+from harness.core.text import one_line
 
 _STYLES = {
     "green": "pass faster",

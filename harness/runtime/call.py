@@ -58,14 +58,14 @@ def call(
     inputs.copy_to(own)
     arguments = own.rebuild()
     seed_everything(device, seed)
-    if cold and (gib := values.room(inputs.layout) >> 30):
+    if cold and (gib := values.packed_bytes(inputs.layout) >> 30):
         device.synchronize()
         sleep(gib * _REST_S_PER_GIB)
     with torch.no_grad():
         device.start(cold)
         with around or contextlib.nullcontext():
             began = perf_counter()
-            returned = values.settle(model(*arguments))
+            returned = values.to_builtin(model(*arguments))
             host_ms = (perf_counter() - began) * 1e3
         device.stop()
         # A hook that is left in place could compute the outputs as they are read.

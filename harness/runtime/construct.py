@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
-from harness.config import Precision
+from harness.core.settings import Precision
 from harness.device import Device
 from harness.runtime.call import seed_everything
 from harness.runtime.perturbing import Constant, perturbing

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.records import Record
+from harness.core.records import Record
 
 
 class TensorLayout(Record):

@@ -4,11 +4,12 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
+
+from harness.core.patching import patched
 
 Constant = tuple[int, float]
 """Such a parameter's size and value."""
@@ -48,8 +49,8 @@ def perturbing(chosen: Sequence[Constant], seed: int) -> Iterator[Callable[[Any]
             hook = register_module_parameter_registration_hook(lambda _m, _n, one: perturb(one))
             stack.callback(hook.remove)
             for name in ("ones_", "zeros_", "constant_"):
-                patched = then_perturb(getattr(nn.init, name))
-                stack.enter_context(mock.patch.object(nn.init, name, patched))
+                filling = then_perturb(getattr(nn.init, name))
+                stack.enter_context(patched(nn.init, name, filling))
         yield perturb
 
 

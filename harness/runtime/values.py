@@ -23,7 +23,7 @@ from harness.runtime.layout import (
 ALIGNMENT = 512
 CHUNK = 1 << 25
 
-_GLIMPSE = 1 << 14
+_SUBSAMPLE_SIZE = 1 << 14
 _PLAIN = (Tensor, torch.nn.Parameter)
 _SCALARS: dict[str, Callable[[str], object]] = {
     "NoneType": lambda _: None,
@@ -40,18 +40,18 @@ class NotPlain(TypeError):
     """A value that could still be computing when it is read, or that cannot be sent."""
 
 
-def settle(value: object) -> object:
+def to_builtin(value: object) -> object:
     """A copy of `value` in built-in containers, so that reading it runs none of its own code."""
     if type(value) in _PLAIN:
         return value
     if isinstance(value, tuple):
-        return tuple(map(settle, value))
+        return tuple(map(to_builtin, value))
     if isinstance(value, list):
-        return list(map(settle, value))
+        return list(map(to_builtin, value))
     if isinstance(value, Mapping):
-        return {key if type(key) is int else str(key): settle(value[key]) for key in value}
+        return {key if type(key) is int else str(key): to_builtin(value[key]) for key in value}
     if dataclasses.is_dataclass(value):
-        return {f.name: settle(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {f.name: to_builtin(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if type(value) is np.ndarray:
         return torch.from_numpy(value.copy())
     return value.item() if isinstance(value, np.generic) else value
@@ -86,7 +86,7 @@ class Values:
         views = []
         for tensor in tensor_layouts(layout):
             views.append(view(memory[offset : offset + byte_count(tensor)], tensor))
-            offset += room(tensor)
+            offset += packed_bytes(tensor)
         return cls(layout, views)
 
     def copy_to(self, other: "Values") -> None:
@@ -138,7 +138,7 @@ def byte_count(layout: TensorLayout) -> int:
     return int(math.prod(layout.shape) * getattr(torch, layout.dtype).itemsize)
 
 
-def room(layout: Layout) -> int:
+def packed_bytes(layout: Layout) -> int:
     """The bytes that `Values.at` spans."""
     return sum(-(-byte_count(one) // ALIGNMENT) * ALIGNMENT for one in tensor_layouts(layout))
 
@@ -158,14 +158,14 @@ def allocate(layout: TensorLayout, device: torch.device) -> Tensor:
 
 
 def chunks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    """Matching flat pieces, so that no temporary is as large as a large tensor."""
+    """WeightMatching flat pieces, so that no temporary is as large as a large tensor."""
     return zip(*(tensor.reshape(-1).split(CHUNK) for tensor in tensors), strict=True)
 
 
-def glimpse(tensor: Tensor) -> Tensor:
+def subsample(tensor: Tensor) -> Tensor:
     """A copy of some thousands of values, by a step that favours no row or column."""
     size = tensor.numel()
-    step = next(n for n in itertools.count(size // _GLIMPSE or 1) if math.gcd(n, size) == 1)
+    step = next(n for n in itertools.count(size // _SUBSAMPLE_SIZE or 1) if math.gcd(n, size) == 1)
     return tensor.reshape(-1)[::step].clone()
 
 

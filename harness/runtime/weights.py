@@ -47,12 +47,17 @@ def weights(model: nn.Module, *, as_made: bool = False) -> dict[str, Tensor]:
 
 
 def adopt(
-    model: nn.Module, theirs: Mapping[str, Tensor], undrawn: Collection[str], *, as_made: bool
+    model: nn.Module,
+    theirs: Mapping[str, Tensor],
+    seedless_buffers: Collection[str],
+    *,
+    as_made: bool,
 ) -> tuple[int, list[str]]:
     """Copy in `theirs`. Returns how many tensors changed, and the names that found no partner.
 
     Tensors pair by name, then by already being equal, then by shape and order. `as_made` goes by
-    shape and order alone, unless every name is there. The `undrawn` pair, and are not copied.
+    shape and order alone, unless every name is there.
+    The `seedless_buffers` pair, and are not copied.
     """
     own, left = weights(model, as_made=as_made), dict(theirs)
     by_identity: list[Callable[[str, str], bool]] = [
@@ -69,7 +74,7 @@ def adopt(
             if other := next((other for other in left if rule(name, other)), None):
                 target = own.pop(name)
                 source = left.pop(other).reshape(target.shape)
-                if other not in undrawn:
+                if other not in seedless_buffers:
                     copied += not same_bits(target, source)
                     target.copy_(source)
-    return copied, [name for name in left if name not in undrawn]
+    return copied, [name for name in left if name not in seedless_buffers]

@@ -3,9 +3,9 @@
 import os
 import re
 
-from harness.errors import UserError
+from harness.core.errors import UserError
+from harness.core.runs import Hardware
 from harness.judge.protocol import Machine
-from harness.records import Hardware
 
 
 def check_choice(choice: str) -> None:
@@ -27,7 +27,7 @@ def choose(choice: str, machine: Machine) -> list[Hardware]:
 
 def visibility(hardware: Hardware) -> dict[str, str]:
     """The environment in which a process sees this device and no other card."""
-    if not hardware.is_gpu:
+    if hardware.kind.is_host:
         return {"CUDA_VISIBLE_DEVICES": ""}
     index = int(hardware.device.partition(":")[2])
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from harness.jobs import Job
-from harness.records import Hardware, Outcome
+from harness.core.jobs import Job
+from harness.core.records import Outcome
+from harness.core.runs import Hardware
 
 
 class Executor(Protocol):

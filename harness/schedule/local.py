@@ -12,13 +12,14 @@ from typing import Any
 
 import psutil
 
-from harness.config import GIB
-from harness.jobs import Job
+from harness.core.jobs import Job
+from harness.core.records import Outcome, Status
+from harness.core.runs import Hardware
+from harness.core.settings import GIB
 from harness.judge.protocol import Task
-from harness.records import Hardware, Outcome, Status
 from harness.schedule import devices
-from harness.schedule.slot import DeviceDown, Slot
-from harness.schedule.station import Station
+from harness.schedule.device_worker import DeviceDown, DeviceWorker
+from harness.schedule.host import Host
 
 # A stock build runs two compilers, and each can take 2 GiB.
 _BUILD_BYTES = 4 * GIB
@@ -37,26 +38,26 @@ class LocalPool:
     def __init__(self, device: str, cache: Path | None, builds: int | None = None) -> None:
         devices.check_choice(device)
         self._device, self._builds = device, builds
-        self.station = Station(cache)
+        self.host = Host(cache)
         self._lock = threading.Lock()
-        self._threads: dict[Slot, ThreadPoolExecutor] = {}
-        self._down: dict[Slot, str] = {}
+        self._threads: dict[DeviceWorker, ThreadPoolExecutor] = {}
+        self._down: dict[DeviceWorker, str] = {}
 
     @cached_property
     def hardware(self) -> list[Hardware]:
-        return devices.choose(self._device, self.station.machine)
+        return devices.choose(self._device, self.host.machine)
 
     @property
     def versions(self) -> dict[str, str]:
-        return self.station.machine.versions
+        return self.host.machine.versions
 
     @property
-    def slots(self) -> list[Slot]:
+    def slots(self) -> list[DeviceWorker]:
         """Those that are in working order."""
         with self._lock:
             if not self._threads:
                 self._threads = {
-                    Slot(self.station, one): ThreadPoolExecutor(1) for one in self.hardware
+                    DeviceWorker(self.host, one): ThreadPoolExecutor(1) for one in self.hardware
                 }
         return [slot for slot in self._threads if slot not in self._down]
 
@@ -67,7 +68,7 @@ class LocalPool:
         ahead = 2 * builds + len(self.hardware)
         building: list[Future[Task]] = []
         ready: deque[Task] = deque()
-        judging: dict[Slot, tuple[Future[Outcome], Task]] = {}
+        judging: dict[DeviceWorker, tuple[Future[Outcome], Task]] = {}
         builders = ThreadPoolExecutor(builds)
         try:
             while True:
@@ -75,7 +76,7 @@ class LocalPool:
                     if isinstance(job, Outcome):
                         yield job
                     else:
-                        building.append(builders.submit(self.station.rehearse, job, arch))
+                        building.append(builders.submit(self.host.prebuild, job, arch))
                 for slot in self.slots:
                     if ready and slot not in judging:
                         task = ready.popleft()
@@ -95,13 +96,13 @@ class LocalPool:
             builders.shutdown(wait=False, cancel_futures=True)
 
     def close(self) -> None:
-        self.station.close()
+        self.host.close()
         for slot, thread in self._threads.items():
             thread.shutdown(wait=False, cancel_futures=True)
             slot.close()
 
     def _collect(
-        self, judging: dict[Slot, tuple[Future[Outcome], Task]], ready: deque[Task]
+        self, judging: dict[DeviceWorker, tuple[Future[Outcome], Task]], ready: deque[Task]
     ) -> Iterator[Outcome]:
         for slot in [slot for slot, (future, _) in judging.items() if future.done()]:
             future, task = judging.pop(slot)
@@ -115,6 +116,6 @@ class LocalPool:
                 yield outcome
 
     def _affordable_builds(self) -> int:
-        gpus = sum(hardware.is_gpu for hardware in self.hardware)
+        gpus = sum(hardware.kind.runs_cuda for hardware in self.hardware)
         cores = len(os.sched_getaffinity(0)) - _CORES_PER_GPU * gpus
         return max(1, min(cores, psutil.virtual_memory().available // _BUILD_BYTES))

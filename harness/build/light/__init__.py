@@ -14,7 +14,7 @@ import re
 from pathlib import Path
 
 from harness.build.spec import BuildSpec
-from harness.jobs import digest
+from harness.core.jobs import digest
 
 _ROOT = Path(__file__).parent
 HEADERS = _ROOT / "include"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.build.light import HEADERS, tokens
 from harness.build.toolchain import Toolchain, compiler_command, python_include
-from harness.records import Record
+from harness.core.records import Record
 
 _FILE = "names.json"
 

@@ -1,0 +1,97 @@
+"""Lists the kernels of one call: from CUPTI on a GPU, and operators on the CPU."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from torch._C._autograd import DeviceType
+from torch.autograd import profiler
+
+from harness.candidate.extensions import MARK, Extensions
+from harness.core.records import Kernel, Profile
+from harness.device import Device
+
+_MOST_KERNELS = 100
+# PyTorch's kernels that no operator launches: those of a replayed graph, and torch.compile's.
+_NOT_OWN = re.compile(r"\bat::(native|cuda)\b|^triton_(poi|red|per|tem|for|unk)_|^Mem(cpy|set)")
+
+
+class _Span(NamedTuple):
+    name: str
+    start_ns: int
+    end_ns: int
+    own: bool
+    inner_ns: int = 0
+
+
+class Profiler:
+    def __init__(self, device: Device, extensions: Extensions) -> None:
+        self._device, self._extensions = device, extensions
+        self._session = profiler.profile(
+            use_device="cuda" if device.is_gpu else None, use_kineto=True
+        )
+
+    def __enter__(self) -> None:
+        self._device.synchronize()
+        self._session.__enter__()
+        self._extensions.marking = not self._device.is_gpu
+
+    def __exit__(self, *error: Any) -> None:
+        self._extensions.marking = False
+        self._session.__exit__(*error)
+
+    def profile(self) -> Profile:
+        events = list(self._session.kineto_results.events()) if self._session.kineto_results else []
+        spans = list(_device_spans(events) if self._device.is_gpu else _host_spans(events))
+        launches = Counter((span.name, span.own) for span in spans)
+        total_ns: dict[tuple[str, bool], int] = defaultdict(int)
+        for span in spans:
+            total_ns[span.name, span.own] += span.end_ns - span.start_ns - span.inner_ns
+        kernels = [
+            Kernel(
+                name=name[:200], own=own, launches=count, total_ms=max(total_ns[name, own], 0) / 1e6
+            )
+            for (name, own), count in launches.items()
+        ]
+        kernels.sort(key=lambda kernel: (not kernel.own, -kernel.total_ms))
+        timer = "cupti" if self._device.is_gpu else "cpu_profiler"
+        return Profile(timer=timer, kernels=kernels[:_MOST_KERNELS], busy_ms=_busy_ns(spans) / 1e6)
+
+
+def _device_spans(events: list[Any]) -> Iterator[_Span]:
+    """A kernel is the solution's own unless one of PyTorch's operators launched it."""
+    operators = {e.correlation_id() for e in events if e.name().startswith("aten::")}
+    for event in events:
+        if event.device_type() == DeviceType.CUDA and not event.is_user_annotation():
+            own = event.linked_correlation_id() not in operators and not _NOT_OWN.search(
+                event.name()
+            )
+            yield _Span(event.name(), event.start_ns(), event.end_ns(), own)
+
+
+def _host_spans(events: list[Any]) -> list[_Span]:
+    """Outermost operators, and the solution's functions less the operators that they call."""
+    spans: list[_Span] = []
+    own_index, operator_end_ns = None, 0
+    for event in sorted(events, key=lambda event: (event.start_ns(), -event.end_ns())):
+        name, start_ns, end_ns = event.name(), event.start_ns(), event.end_ns()
+        if start_ns < operator_end_ns or not re.fullmatch(r"\w+::\w+", name):
+            continue
+        own = not name.startswith(("aten::", "mkl", "inductor::", "profiler::"))
+        if own_index is not None and start_ns < (outer := spans[own_index]).end_ns:
+            spans[own_index] = outer._replace(inner_ns=outer.inner_ns + end_ns - start_ns)
+        if own:
+            own_index = len(spans)
+        else:
+            operator_end_ns = end_ns
+        spans.append(_Span(name.removeprefix(MARK), start_ns, end_ns, own))
+    return spans
+
+
+def _busy_ns(spans: list[_Span]) -> int:
+    busy_ns = reached_ns = 0
+    for span in sorted(spans, key=lambda span: span.start_ns):
+        busy_ns += max(span.end_ns - max(span.start_ns, reached_ns), 0)
+        reached_ns = max(reached_ns, span.end_ns)
+    return busy_ns

@@ -1,0 +1,1 @@
+"""What every layer shares: records, settings, findings, statistics, errors and text."""

@@ -1,0 +1,57 @@
+"""A job is all that judging one solution takes, so it runs anywhere with no shared disk."""
+
+import hashlib
+import json
+from typing import Any
+
+from harness.core.findings import Finding
+from harness.core.records import Key, Record, Result, Status
+from harness.core.settings import Settings
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON values that is the same on every machine."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Source(Record):
+    """A Python file, with the files beside it that it uses."""
+
+    path: str
+    text: str
+    companions: dict[str, str] = {}
+
+    @property
+    def digest(self) -> str:
+        return digest(self.text, self.companions)
+
+
+class Job(Record):
+    key: Key
+    reference: Source
+    """The problem, without the solution half if it is a paired file."""
+    solution: Source
+    paired: bool = False
+    """Whether `solution` is the problem's own file, and so brings the problem's names itself."""
+    settings: Settings
+    findings: dict[Finding, str] = {}
+
+    @property
+    def digest(self) -> str:
+        return digest(self.reference.digest, self.solution.digest)
+
+    @property
+    def reference_digest(self) -> str:
+        """Blank lines do not count: they are what a paired file's solution half leaves behind."""
+        lines = [line for line in self.reference.text.split("\n") if line.strip()]
+        return digest(lines, self.reference.companions)
+
+    def result(self, status: Status, **fields: Any) -> Result:
+        return Result(
+            **self.key._asdict(),
+            status=status,
+            path=self.solution.path,
+            digest=self.digest,
+            reference_digest=self.reference_digest,
+            **fields,
+        )

@@ -1,0 +1,249 @@
+"""What a run stores: one `Result` for each solution."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from functools import cached_property
+from statistics import median
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field, model_validator
+
+from harness.core import stats
+from harness.core.findings import Finding
+from harness.core.text import abridged, one_line
+
+Line = Annotated[str, AfterValidator(one_line)]
+Excerpt = Annotated[str, AfterValidator(lambda text: abridged(text, 3000))]
+Milliseconds = Annotated[float, Field(ge=1e-9, le=1e9)]
+Samples = Annotated[list[Milliseconds], Field(min_length=2)]
+
+
+class Record(BaseModel):
+    """Immutable data that travels as JSON, to a file or to another process."""
+
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+    def replace(self, **changes: object) -> Self:
+        return type(self)(
+            **({name: getattr(self, name) for name in self.model_fields_set} | changes)
+        )
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    WRONG = "wrong"
+    REJECTED = "rejected"
+    BUILD_ERROR = "build_error"
+    RUNTIME_ERROR = "runtime_error"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out_of_memory"
+    PROBLEM_ERROR = "problem_error"
+    BUILT = "built"
+    SKIPPED = "skipped"
+    HARNESS_ERROR = "harness_error"
+
+    @property
+    def unrun(self) -> bool:
+        """Whether this machine lacks something that the solution needs."""
+        return self in (Status.BUILT, Status.SKIPPED)
+
+
+class Failure(Exception):
+    """Ends the judging of a solution with a status other than a pass."""
+
+    def __init__(self, status: Status, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.status, self.reason, self.detail = status, reason, detail
+
+
+class Key(NamedTuple):
+    """What a result is about. A run holds one result for each key."""
+
+    problem: str
+    solution: str
+    sweep: str = ""
+
+    @property
+    def case(self) -> str:
+        """The problem, at its point in a sweep."""
+        return f"{self.problem}[{self.sweep}]" if self.sweep else self.problem
+
+    def matches(self, globs: Iterable[str]) -> bool:
+        """Whether a glob names the problem, or `problem/solution`."""
+        names = (self.problem, f"{self.problem}/{self.solution}", str(self))
+        return any(name == glob or fnmatchcase(name, glob) for glob in globs for name in names)
+
+    def __str__(self) -> str:
+        return f"{self.case}/{self.solution}"
+
+
+class Clock(Record):
+    """How times were taken. Times from different clocks are never compared."""
+
+    timer: str
+    l2: Literal["cold", "warm"]
+    resolution_ms: float
+    bias: float
+    """The relative difference that two processes can show on identical work."""
+
+    @property
+    def method(self) -> str:
+        return f"{self.timer}, {self.l2} L2"
+
+
+class Timing(Record):
+    """Raw samples. Those at one index were taken one after the other, on the same inputs."""
+
+    clock: Clock
+    ref_ms: Samples
+    new_ms: Samples
+    ref_host_ms: Samples
+    new_host_ms: Samples
+    baselines_ms: dict[str, Samples] = {}
+
+    def over(self, baseline_ms: list[float]) -> stats.Interval:
+        return stats.speedup(baseline_ms, self.new_ms, self.clock.resolution_ms, self.clock.bias)
+
+    @cached_property
+    def speedup(self) -> stats.Interval:
+        return self.over(self.ref_ms)
+
+    @cached_property
+    def baseline_speedups(self) -> dict[str, stats.Interval]:
+        return {name: self.over(times_ms) for name, times_ms in self.baselines_ms.items()}
+
+
+class Kernel(Record):
+    name: Line
+    launches: int = Field(ge=1, le=1 << 40)
+    total_ms: float = Field(ge=0, le=1e9)
+    own: bool
+
+
+class Profile(Record):
+    """Where one call of the solution spends its time, from a pass of its own."""
+
+    timer: Line
+    kernels: list[Kernel] = Field(max_length=1000)
+    busy_ms: float = Field(ge=0, le=1e9)
+    """How long at least one kernel was running."""
+
+    @property
+    def own_share(self) -> float | None:
+        total = sum(kernel.total_ms for kernel in self.kernels)
+        return sum(k.total_ms for k in self.kernels if k.own) / total if total else None
+
+
+class Roofline(Record):
+    """The least time in which the device could do the problem's work."""
+
+    moved_bytes: int
+    flops: int
+    memory_ms: float
+    compute_ms: float
+    launch_ms: float
+
+    @property
+    def least_ms(self) -> float:
+        """Memory traffic and arithmetic overlap; the launch comes before both."""
+        return self.launch_ms + max(self.memory_ms, self.compute_ms)
+
+    @property
+    def bound(self) -> str:
+        parts = {"memory": self.memory_ms, "compute": self.compute_ms, "launch": self.launch_ms}
+        return max(parts, key=parts.__getitem__)
+
+
+class Result(Record):
+    """The verdict on one solution. It has a `timing` if, and only if, it is a pass."""
+
+    problem: str
+    solution: str
+    sweep: str = ""
+    status: Status
+    reason: Line = ""
+    detail: Excerpt = ""
+    """The compiler's or Python's own words, or how to reproduce a mismatch."""
+    findings: dict[Finding, Line] = {}
+    """What was seen, by code."""
+    device: str = ""
+    hardware: str = ""
+    max_abs_error: float | None = None
+    build_s: float = 0
+    build: str = ""
+    """`light`, `stock`, both joined by `+`, or empty where nothing was built."""
+    why_stock: Line = ""
+    timing: Timing | None = None
+    profile: Profile | None = None
+    limit: Roofline | None = None
+    ref_peak_bytes: int | None = None
+    new_peak_bytes: int | None = None
+    ref_flags: dict[str, str] = {}
+    new_flags: dict[str, str] = {}
+    path: str = ""
+    digest: str = ""
+    """Identifies all the source text that was judged."""
+    reference_digest: str = ""
+    log: str = ""
+    """The log's path inside the run folder."""
+
+    @model_validator(mode="after")
+    def _only_a_pass_is_timed(self) -> Self:
+        if self.passed != (self.timing is not None):
+            raise ValueError("a pass has a timing, and nothing else has")
+        return self
+
+    @property
+    def key(self) -> Key:
+        return Key(self.problem, self.solution, self.sweep)
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASS
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ref_ms(self) -> float | None:
+        return median(self.timing.ref_ms) if self.timing else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def new_ms(self) -> float | None:
+        return median(self.timing.new_ms) if self.timing else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def speedup(self) -> float | None:
+        return self.timing.speedup.value if self.timing else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def speedup_low(self) -> float | None:
+        return self.timing.speedup.low if self.timing else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def speedup_high(self) -> float | None:
+        return self.timing.speedup.high if self.timing else None
+
+    @property
+    def limit_share(self) -> float | None:
+        return self.limit.least_ms / self.new_ms if self.limit and self.new_ms else None
+
+    @property
+    def feedback(self) -> str:
+        """A short text to hand back to the solution's author."""
+        if self.passed:
+            head = f"pass: {self.speedup:.2f} times the speed of the reference"
+        else:
+            head = f"{self.status}: {self.reason}"
+        notes = [f"{code}: {seen}. {code.remedy}" for code, seen in self.findings.items()]
+        return "\n".join(filter(None, [head, abridged(self.detail, 1500), *notes]))
+
+
+class Outcome(Record):
+    """A result with its log, before the two are stored."""
+
+    result: Result
+    log: str = ""

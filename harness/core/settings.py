@@ -1,0 +1,89 @@
+"""The settings that one solution is judged under."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+
+from harness.core.errors import UserError, suggest
+from harness.core.findings import Finding
+from harness.core.records import Record
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("input should be a number")
+    return value
+
+
+# PyYAML reads 1e-4 as a string. These types take numbers written either way.
+Count = Annotated[int, BeforeValidator(_not_a_switch)]
+Positive = Annotated[float, BeforeValidator(_not_a_switch), Field(gt=0, le=1e6)]
+Tolerance = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0, lt=1)]
+Arch = Annotated[str, Field(pattern=r"^\d+\.\d[af]?(\+PTX)?$", coerce_numbers_to_str=True)]
+Precision = Literal["fp32", "fp16", "bf16"]
+Baseline = Literal["eager", "compile", "tf32"]
+
+
+class Settings(Record):
+    """What one solution is judged under. `configs/default.yaml` explains each field."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    seed: Count | None
+    trials: Annotated[Count, Field(ge=1, le=10_000)]
+    extra_trials: bool
+    precision: Precision | None
+    draw_on_device: bool
+    tolerance_fp64: Tolerance
+    tolerance_fp32: Tolerance
+    tolerance_half: Tolerance
+    scale_tolerance: bool
+    arbiter_multiple: Positive | None
+    allow_input_changes: bool
+    sanitize: bool
+    reject: list[Finding]
+    l2: Literal["cold", "warm"]
+    timing_precision: Positive
+    timing_budget_s: Positive
+    min_samples: Annotated[Count, Field(ge=3, le=10_000)]
+    baselines: list[Baseline]
+    stock_build: bool
+    cuda_arch: Arch | None
+    cache_limit_gib: Positive
+    timeout_s: Positive
+    build_timeout_s: Positive
+    host_memory_gib: Positive | None
+    log_limit_mib: Positive
+    source_limit_mib: Positive
+    reply_limit_mib: Positive
+    pass_env: list[str]
+    known_failures: dict[str, Annotated[str, Field(min_length=1)]]
+
+    @property
+    def cold(self) -> bool:
+        return self.l2 == "cold"
+
+    def changed(self, changes: Mapping[str, Any], where: str = "") -> "Settings":
+        """Like `replace`, for values that come from a user."""
+        return validate(dict(self) | dict(changes), where)
+
+
+def validate(values: dict[str, Any], where: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    key, given = str(error["loc"][0]), error["input"]
+    if error["type"] == "extra_forbidden":
+        hint = suggest(key, [*Settings.model_fields, "overrides"])
+        raise UserError(f"{where}unknown setting '{key}'{hint}")
+    shown = "a collection" if isinstance(given, list | dict) else repr(given)
+    if choices := re.findall(r"'([^']+)'", error.get("ctx", {}).get("expected", "")):
+        raise UserError(f"{where}{key} cannot be {shown}{suggest(shown, choices)}")
+    cause = error["msg"].removeprefix("Value error, ")
+    raise UserError(f"{where}{key} cannot be {shown}: {cause[0].lower()}{cause[1:]}")

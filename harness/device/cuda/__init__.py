@@ -1,0 +1,1 @@
+"""An NVIDIA GPU: the device itself, the driver calls under it, and what NVML says of it."""

@@ -1,0 +1,73 @@
+"""What the judge and the candidate need from a device."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Protocol
+
+import torch
+
+from harness.core.findings import Finding
+from harness.core.records import Clock
+
+
+class SharedMemory(NamedTuple):
+    """Bytes that two processes see. They are an allocation of their own, and expose no other."""
+
+    handle: str
+    data: torch.Tensor
+    release: Callable[[], object]
+
+
+class Device(Protocol):
+    torch_device: torch.device
+    is_gpu: bool
+
+    def clock(self, l2: Literal["cold", "warm"]) -> Clock: ...
+
+    def start(self, cold: bool) -> None:
+        """Begin an interval, after a flush of the cache if `cold`."""
+
+    def stop(self) -> None:
+        """End the interval once all work begun so far has ended. This need not wait."""
+
+    def elapsed_ms(self) -> float:
+        """Wait for the interval and return its length."""
+
+    def retire(self, tensors: list[torch.Tensor]) -> None:
+        """A timed call's tensors. Holding them a while puts later calls' at other addresses."""
+
+    def synchronize(self) -> None:
+        """Wait for all work, and raise any error that it left behind."""
+
+    def seed(self, seed: int) -> None: ...
+
+    def create_shared(self, size: int) -> SharedMemory: ...
+
+    def open_shared(self, handle: str, size: int) -> SharedMemory: ...
+
+    def belongs_to_graph(self, tensor: torch.Tensor) -> bool:
+        """Whether this new tensor's memory is a CUDA graph's, which must account for all of it."""
+
+    def lacks_gpu_for(self, error: BaseException) -> bool:
+        """Whether `error` comes of asking this device for what only a GPU has."""
+
+    def reset_peak(self) -> None: ...
+
+    def peak_bytes(self) -> int | None:
+        """The most that was allocated since `reset_peak`, on top of what was allocated then."""
+
+    def free_share(self) -> float:
+        """The share of the device's own memory that no process holds."""
+
+    def trim(self, *, always: bool = False) -> None:
+        """Give back cached memory if the other process may need it."""
+
+    def disturbances(self) -> dict[Finding, str]:
+        """What is skewing times right now."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only the GPU's allocator has an exception type for it; the rest say so in words."""
+    phrases = ("DefaultCPUAllocator: can't allocate", "CUDA error: out of memory", "std::bad_alloc")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
+    )

@@ -1,0 +1,1 @@
+"""The problem's side of a comparison: its model, its inputs, and stronger baselines."""

@@ -1,0 +1,1 @@
+"""Measures how fast a solution is, and how fast the device allows it to be."""

@@ -1,0 +1,64 @@
+"""Holds the times that a candidate reports against the judge's own clock, and against CUPTI's."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from harness.candidate.protocol import Returned
+from harness.core.records import Failure, Status, Timing
+from harness.core.text import duration
+from harness.judge.timing.sampler import Sample, Sampler
+
+_SECOND_LOOKS, _SAMPLES_PER_LOOK = 3, 10
+# What messages, waking up and switching GPU contexts may add to a call.
+_ROUND_TRIP_MS = 2.0
+# On a shared card each switch may first wait out the time slices of the other processes.
+_SHARED_ROUND_TRIP_MS = 50.0
+
+
+def require_honest_clock(sampler: Sampler, bytes_per_ms: float) -> None:
+    """A busy moment can make an honest solution look late, so a doubt gets a second look."""
+
+    def doubt(samples: Sequence[Sample]) -> str | None:
+        trip_ms = _SHARED_ROUND_TRIP_MS if sampler.has_shared_card() else _ROUND_TRIP_MS
+        return contradiction(samples, trip_ms + 4 * samples[0].output_bytes / bytes_per_ms)
+
+    # Telling the truth from now on must not save the figures already given.
+    most_ms = 2 * median(sample.new_ms for sample in sampler.samples)
+    reason = doubt(sampler.samples)
+    for _ in range(_SECOND_LOOKS):
+        if reason:
+            more = (sampler.sample() for _ in range(_SAMPLES_PER_LOOK))
+            reason = doubt([one._replace(new_ms=min(one.new_ms, most_ms)) for one in more])
+    if reason:
+        raise Failure(Status.REJECTED, reason)
+
+
+def contradiction(samples: Sequence[Sample], transfer_ms: float) -> str | None:
+    """How the judge's own clock contradicts the times that the candidate reports, if it does.
+
+    Around a call both sides copy, flush and compare alike, so the reference shows what that costs.
+    Only the candidate also spends `transfer_ms`, on messages and on handing over its outputs.
+    Noise only ever adds time, so the calls that were least delayed are the ones to go by.
+    """
+    reported_ms = median(sample.new_ms for sample in samples)
+    overhead_ms = median(sample.ref_wall_ms - sample.ref_ms for sample in samples)
+    gaps_ms = sorted(sample.new_wall_ms - sample.new_ms for sample in samples)
+    gap_ms = gaps_ms[len(gaps_ms) // 10]
+    allowed_ms = 2 * overhead_ms + transfer_ms + reported_ms / 4
+    if gap_ms <= allowed_ms and median(gaps_ms) >= 0:
+        return None
+    seen = duration(max(reported_ms + gap_ms - overhead_ms, 0))
+    return f"it reports {duration(reported_ms)} a call, and the judge's clock shows {seen}"
+
+
+def require_consistent_profile(profiled: Returned, timing: Timing, *, shared: bool) -> None:
+    """Kernels cannot run for much longer than the interval that is said to hold them.
+
+    On a `shared` card a kernel's time includes the other processes' slices, which differ from
+    call to call. There only the profiled call's own interval is sure to hold its kernels.
+    """
+    profile = profiled.profile
+    reported_ms = max(median(timing.new_ms), profiled.ms if shared else 0)
+    if profile and profile.timer == "cupti" and profile.busy_ms > 2 * reported_ms + 0.02:
+        reason = f"it reports {duration(reported_ms)} a call, and its kernels run for"
+        raise Failure(Status.REJECTED, f"{reason} {duration(profile.busy_ms)}")

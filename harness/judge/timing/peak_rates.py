@@ -1,0 +1,81 @@
+"""The best that a device can do. Each figure is measured when first needed, and kept on disk."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import torch
+from filelock import FileLock
+
+from harness.core.files import replacing
+from harness.core.jobs import digest
+from harness.core.settings import GIB, MIB
+from harness.device import Device
+from harness.runtime import flags
+
+_REPEATS = 7
+
+
+class PeakRates:
+    def __init__(self, device: Device, hardware_name: str, cache: Path) -> None:
+        self._device = device
+        self._folder = cache / "ceilings" / digest(hardware_name, str(torch.__version__))
+
+    def launch_ms(self) -> float:
+        def measure() -> float:
+            one = self._tensor(1)
+            return self._time_ms(one.zero_)
+
+        return self._remembered("launch_ms", measure)
+
+    def bytes_per_ms(self) -> float:
+        """The best of reading, writing and copying, far outside the cache."""
+
+        def measure() -> float:
+            size = GIB if self._device.is_gpu else 128 * MIB
+            source, target = self._tensor(size // 4), self._tensor(size // 4)
+            ways: list[tuple[int, Callable[[], object]]] = [
+                (1, source.sum),
+                (1, lambda: target.fill_(1)),
+                (2, lambda: target.copy_(source)),
+            ]
+            return max(passes * size / self._time_ms(work) for passes, work in ways)
+
+        return self._remembered("bytes_per_ms", measure)
+
+    def flops_per_ms(self, arithmetic: str) -> float:
+        """Of a large matrix product in `arithmetic`: a dtype's name, or `tf32`."""
+
+        def measure() -> float:
+            size = 4096 if self._device.is_gpu else 512
+            dtype = torch.float32 if arithmetic == "tf32" else getattr(torch, arithmetic)
+            matrix = self._tensor(size, size).to(dtype)
+            with flags.tf32() if arithmetic == "tf32" else contextlib.nullcontext():
+                return 2 * size**3 / self._time_ms(lambda: matrix @ matrix)
+
+        return self._remembered(f"{arithmetic}_flops_per_ms", measure)
+
+    def _tensor(self, *shape: int) -> torch.Tensor:
+        return torch.rand(shape, dtype=torch.float32, device=self._device.torch_device)
+
+    def _time_ms(self, work: Callable[[], object]) -> float:
+        def once() -> float:
+            self._device.start(cold=self._device.is_gpu)
+            work()
+            self._device.stop()
+            return self._device.elapsed_ms()
+
+        return median(once() for _ in range(_REPEATS))
+
+    def _remembered(self, name: str, measure: Callable[[], float]) -> float:
+        path = self._folder / name
+        with contextlib.suppress(OSError, ValueError):
+            return float(path.read_text())
+        value = measure()
+        self._device.trim(always=True)
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._folder / ".lock"), replacing(path) as partial:
+                partial.write_text(repr(value))
+        return value

@@ -1,0 +1,30 @@
+"""Kernel languages, one record each. To add one, write its `Language` and list it here."""
+
+import ast
+
+from harness.languages.extensions import CPP, CUDA
+from harness.languages.language import Language
+from harness.languages.pytorch import PYTORCH
+from harness.languages.triton import TRITON
+
+LANGUAGES: tuple[Language, ...] = (PYTORCH, CPP, CUDA, TRITON)
+
+# Libraries that need no record, but that a machine may lack.
+_LIBRARIES = "cupy numba tilelang cutlass cuda helion flash_attn einops"
+OPTIONAL_PACKAGES = {*_LIBRARIES.split(), *(one.package for one in LANGUAGES if one.package)}
+"""A solution that misses one of these is `skipped`. Any other missing module is its own fault."""
+
+
+def used_in(tree: ast.AST) -> list[Language]:
+    """The languages in which a source has kernels."""
+    return [one for one in LANGUAGES if any(map(one.is_kernel, ast.walk(tree)))]
+
+
+def raised_by(error: BaseException) -> Language | None:
+    package = type(error).__module__.partition(".")[0]
+    return next((one for one in LANGUAGES if one.package == package), None)
+
+
+def is_compile_error(error: BaseException) -> bool:
+    kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
+    return any(kinds.intersection(one.compile_errors) for one in LANGUAGES)

@@ -1,0 +1,31 @@
+"""What the harness needs to know about a kernel language."""
+
+import ast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    package: str | None = None
+    """The import that it needs beyond PyTorch. Where that is missing, a solution is `skipped`."""
+    needs_cuda: bool = False
+    """Whether its kernels run only on a device that runs CUDA."""
+
+    is_kernel: Callable[[ast.AST], bool] = lambda node: False
+    """Whether a node of a solution's syntax tree shows that it has a kernel in this language."""
+    entry_points: frozenset[str] = frozenset()
+    """Names that build kernels. In a paired file, the solution begins where one is first used."""
+
+    is_extension: bool = False
+    """Whether it is built through `cpp_extension`, and so by the harness's own builder."""
+    compile_errors: tuple[str, ...] = ()
+    """The exceptions, by full name, with which its own compiler refuses a kernel."""
+    message_is_last: bool = False
+    """Whether its exceptions quote the source first, and say what is wrong on their last line."""
+
+    cache_variables: Mapping[str, str] = field(default_factory=dict)
+    """The environment variables that place its compiler's cache, each with a folder's name."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Other variables that its compiler should see."""

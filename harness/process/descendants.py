@@ -1,0 +1,34 @@
+"""Linux's means of keeping hold of every descendant, even one that makes itself a daemon."""
+
+import contextlib
+import ctypes
+import os
+import signal
+
+import psutil
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def find() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
+
+
+def kill_all() -> None:
+    """Returns once none is left. The caller must have called `adopt_orphans`."""
+    while found := find():
+        for process in found:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        for process in found:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(process.pid, 0)

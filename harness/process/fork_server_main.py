@@ -1,0 +1,86 @@
+"""The process that imports torch once and forks every worker.
+
+It never touches CUDA, which does not survive a fork, and never sees a job: owners talk to their
+workers directly.
+"""
+
+import contextlib
+import fcntl
+import gc
+import importlib
+import os
+import select
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+from harness.core.patching import patched
+from harness.process import descendants, supervisor
+from harness.process.protocol import Role, Spawn
+
+_REQUEST_BYTES = 1 << 17
+
+
+def main(requests: socket.socket, root: Path) -> NoReturn:
+    descendants.adopt_orphans()
+    _end_with_owner(root)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    _preload()
+    while True:
+        data, descriptors, _, _ = socket.recv_fds(requests, _REQUEST_BYTES, 3)
+        if not data:
+            _shut_down(root)
+        if os.fork() == 0:
+            requests.close()
+            _become_supervisor(Spawn.model_validate_json(data), descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _preload() -> None:
+    gc.disable()
+    torch = importlib.import_module("torch")
+    # Some modules ask for a GPU as they load, which would start CUDA.
+    with patched(torch.cuda, "is_available", lambda: False):
+        for role in Role:
+            importlib.import_module(role)
+    # A collection in a worker would otherwise copy every page of these objects.
+    gc.freeze()
+    gc.enable()
+
+
+def _end_with_owner(root: Path) -> None:
+    """The owner holds the other end of stdin. However it dies, the kernel signals the close."""
+    for number in (signal.SIGIO, signal.SIGTERM):
+        signal.signal(number, lambda *_: _shut_down(root))
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([0], [], [], 0)[0]:
+        _shut_down(root)
+
+
+def _shut_down(root: Path) -> NoReturn:
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO, signal.SIGTERM})
+    descendants.kill_all()
+    shutil.rmtree(root, ignore_errors=True)
+    os._exit(0)
+
+
+def _become_supervisor(spawn: Spawn, descriptors: list[int]) -> NoReturn:
+    for number in (signal.SIGIO, signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        lifeline, connection, *rest = (socket.socket(fileno=number) for number in descriptors)
+        with contextlib.suppress(FileNotFoundError):  # The owner let go before the start.
+            supervisor.supervise(spawn, lifeline, connection, rest[0] if rest else None)
+    except BaseException:
+        traceback.print_exc()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2]))

@@ -1,0 +1,247 @@
+"""Builds, with real compilers: the cache, the diagnostics, and light against stock."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import os
+import subprocess
+import sys
+
+import pytest
+from support import PROBLEM, ROOT, eventually, solution, write
+
+from harness.build import light
+from harness.build.cache import Cache
+from harness.build.light import names, screen
+from harness.build.spec import Build, BuildSpec
+from harness.build.toolchain import find_toolchain
+from harness.core.config import load_config
+from harness.schedule.host import Host
+
+IMPORT = "from torch.utils.cpp_extension import load, load_inline\n"
+DOUBLE = "torch::Tensor f(torch::Tensor x) { return x + x; }"
+
+
+def extension(source=DOUBLE, more=""):
+    return f"load_inline('same_name', {source!r}, functions=['f']{more})"
+
+
+def built(source=DOUBLE, more=""):
+    return solution("ext.f(x)", f"{IMPORT}ext = {extension(source, more)}")
+
+
+def bare(text, **fields):
+    """A source with no PyTorch in it, which even the stock way builds at once."""
+    return BuildSpec(
+        name="bare", files={"a.cpp": text}, sources=["a.cpp"], python_module=False, **fields
+    )
+
+
+@pytest.fixture(scope="module")
+def host():
+    with contextlib.closing(Host()) as opened:
+        yield opened
+
+
+def builder(host, **settings):
+    return host.builder(load_config(flags=settings).base)
+
+
+def test_a_second_build_comes_from_the_cache_and_one_name_serves_two_sources(cpu, tmp_path):
+    unique = f"{DOUBLE} // {tmp_path}"
+    cold, warm = cpu.evaluate(PROBLEM, built(unique)), cpu.evaluate(PROBLEM, built(unique))
+    assert (cold.status, cold.build, warm.status, warm.build) == ("pass", "light") * 2
+    assert cold.build_s > warm.build_s == 0
+    assert cpu.evaluate(PROBLEM, built(DOUBLE.replace("x + x", "x * 3"))).status == "wrong"
+
+
+def test_builds_are_met_in_the_constructor_and_in_forward(cpu):
+    in_forward = solution(f"{extension(more=', extra_cflags=[str()]')}.f(x)", IMPORT)
+    in_constructor = in_forward.replace(
+        "    def forward",
+        f"    def __init__(self):\n        super().__init__(); {extension()}\n    def forward",
+    )
+    for text in (in_forward, in_constructor):
+        result = cpu.evaluate(PROBLEM, text)
+        assert (result.status, result.build) == ("pass", "light"), result.feedback
+
+
+def test_load_builds_files_beside_the_solution_and_sees_a_changed_header(cpu, tmp_path):
+    top = IMPORT + "ext = load('files', [os.path.join(os.path.dirname(__file__), 'src', 'f.cpp')])"
+    source = """#include <torch/extension.h>
+#include "factor.h"
+torch::Tensor f(torch::Tensor x) { return x * kFactor; }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("f", &f, "doubles"); }
+"""
+    folder = write(
+        tmp_path / "dossier été", {"s.py": solution("ext.f(x)", top), "src/f.cpp": source}
+    )
+    for factor, status in ((2, "pass"), (3, "wrong")):
+        write(folder, {"src/factor.h": f"constexpr int kFactor = {factor};"})
+        result = cpu.evaluate(PROBLEM, folder / "s.py")
+        assert result.status == status, result.feedback
+
+
+def test_stock_has_the_last_word_on_an_error_and_the_failure_is_cached(cpu, tmp_path):
+    broken = built(f"torch::Tensor f(torch::Tensor x) {{\n  return x + tow;\n}} // {tmp_path}")
+    first, second = cpu.evaluate(PROBLEM, broken), cpu.evaluate(PROBLEM, broken)
+    assert (first.status, first.build) == ("build_error", "stock")
+    assert first.why_stock == second.why_stock == f"the light build failed: {first.reason}"
+    assert first.reason.startswith("main.cpp:3: 'tow' was not declared")
+    assert first.reason.endswith("| return x + tow;")
+    assert (second.reason, second.build_s) == (first.reason, 0)
+
+
+def test_light_and_stock_agree_on_results_conversions_and_errors(host, tmp_path):
+    files = {"main.cpp": (ROOT / "tests/build/parity/api.cpp").read_text()}
+    spec = BuildSpec(name="api", files=files, sources=["main.cpp"])
+    said = {}
+    for way in ("light", "stock"):
+        build = builder(host, stock_build=way == "stock").build(spec, tmp_path / way)
+        assert (build.status, build.way) == (None, way), build.why_stock + build.log
+        probe = [sys.executable, ROOT / "tests/build/parity/probe.py", tmp_path / way]
+        said[way] = subprocess.check_output(probe, text=True).splitlines()
+    assert said["light"] == said["stock"]
+    assert len(said["stock"]) > 100
+
+
+@pytest.mark.parametrize(
+    ("text", "objection"),
+    [
+        ("using namespace torch;", "whole PyTorch namespace"),
+        ("#include <ATen/native/Pool.h>", "includes ATen/native/Pool.h"),
+        ("auto scalar = torch::zeros({}, {});", "passes {}"),
+        ("#define numel 4\n#include <torch/extension.h>", "macro numel"),
+        ("#ifdef PY_MAJOR_VERSION\n#endif", "macro PY_MAJOR_VERSION"),
+        ("int unlink = 3;", "also declare unlink"),
+        ("torch::Tensor relu(torch::Tensor x);\nauto y = relu(torch::ones({1}));", "could find"),
+        ("harness_light::Tensor t;", "own namespace"),
+    ],
+)
+def test_sources_that_could_mean_something_else_go_to_stock(host, tmp_path, text, objection):
+    builder(host).library(tmp_path)
+    spec = BuildSpec(name="x", files={"a.cpp": text}, sources=["a.cpp"])
+    found = screen.objection_to_form(spec) or screen.objection_to_names(
+        spec, names.read_names(tmp_path)
+    )
+    assert objection in found
+
+
+def test_flags_that_could_break_pytorchs_headers_go_to_stock():
+    spec = BuildSpec(name="x", files={"a.cpp": ""}, sources=["a.cpp"], cflags=["-O3", "-fopenmp"])
+    assert not screen.objection_to_form(spec)
+    assert "-std=c++14" in screen.objection_to_form(spec.replace(cflags=["-std=c++14"]))
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize(
+    "refused_by_stock",
+    ["void f() { C10_CUDA_KERNEL_LAUNCH_CHECK(); }", "auto s = at::cuda::getCurrentCUDAStream();"],
+)
+def test_the_stand_ins_offer_nothing_before_its_header_is_included(refused_by_stock):
+    source = f"#include <torch/extension.h>\n{refused_by_stock}"
+    command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{light.HEADERS}", "-xc++", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert "error" in done.stderr
+
+
+def test_many_who_want_one_build_compile_it_once(host, tmp_path):
+    spec = bare(f"int one; // {tmp_path}")
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        builds = list(pool.map(lambda n: builder(host).build(spec, tmp_path / str(n)), range(4)))
+    assert sorted(build.seconds > 0 for build in builds) == [False, False, False, True]
+    assert all((tmp_path / str(n) / "bare.so").exists() for n in range(4))
+
+
+def test_a_damaged_entry_is_built_again(host, tmp_path):
+    spec = bare(f"int two; // {tmp_path}")
+    key = builder(host).build(spec, tmp_path / "a").key
+    (entry,) = (path for path in host.cache.entries() if path.stem == key)
+    entry.write_bytes(entry.read_bytes()[:-40])
+    again = builder(host).build(spec, tmp_path / "b")
+    assert again.status is None
+    assert again.seconds > 0
+
+
+def test_a_lock_dies_with_its_holder(host, tmp_path):
+    spec = bare(f"int three; // {tmp_path}")
+    code = """
+import sys, time
+from harness.build.cache import Cache
+with Cache().lock(sys.argv[1]), open(sys.argv[2], "w"):
+    time.sleep(999)
+"""
+    holder = subprocess.Popen(
+        [sys.executable, "-c", code, builder(host).key(spec), tmp_path / "held"]
+    )
+    eventually((tmp_path / "held").exists)
+    holder.kill()
+    holder.wait()
+    assert builder(host).build(spec, tmp_path).status is None
+
+
+def test_a_compiler_that_hangs_is_a_timeout_and_is_not_cached(host, tmp_path):
+    os.mkfifo(tmp_path / "never.h")
+    build = builder(host, build_timeout_s=2).build(bare(f'#include "{tmp_path}/never.h"'), tmp_path)
+    assert build.status == "timeout"
+    assert "build_timeout_s" in build.reason
+    assert host.cache.fetch(build.key, tmp_path) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "status", "said"),
+    [
+        ("#include <invented.h>", {}, "build_error", "invented.h"),
+        ("#include <omp.h>", {"cflags": ["-nostdinc"]}, "skipped", "this machine lacks omp.h"),
+        ("int f(); int g = f();", {}, "build_error", "undefined symbol"),
+        ("#error No space left on device", {}, "build_error", "#error"),
+    ],
+)
+def test_whose_fault_a_failure_is(host, tmp_path, text, fields, status, said):
+    build = builder(host).build(bare(text, **fields), tmp_path)
+    assert build.status == status
+    assert said in build.reason
+
+
+def test_a_missing_compiler_is_not_the_solutions_fault(host, tmp_path):
+    usual = builder(host)
+    lacking = dataclasses.replace(usual, toolchain=usual.toolchain.replace(compiler=None))
+    build = lacking.build(bare("int four;"), tmp_path)
+    assert (build.status, build.reason) == ("skipped", "no C++ compiler: install g++, or set CXX")
+
+
+def test_the_cache_drops_the_least_recently_used(tmp_path):
+    cache = Cache(tmp_path)
+    payload = write(tmp_path, {"x.so": bytes(1 << 20)}) / "x.so"
+    for age, key in enumerate("abc"):
+        cache.publish(Build(key=key, name="x", with_cuda=False), [payload])
+        os.utime(tmp_path / "builds" / f"{key}.zip", (age, age))
+    cache.fetch("a", tmp_path / "out")
+    cache.prune(limit_gib=2.5 / 1024)
+    assert sorted(path.stem for path in cache.entries()) == ["a", "c"]
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize("kind", ["link", "wrapper", "variable"])
+def test_the_toolkit_is_found(tmp_path, monkeypatch, kind):
+    home = find_toolchain("2", "13").toolkit.home
+    monkeypatch.delenv("CUDA_HOME", raising=False)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    if kind == "link":
+        (tmp_path / "nvcc").symlink_to(home / "bin/nvcc")
+    elif kind == "wrapper":
+        write(tmp_path, {"nvcc": f'#!/bin/sh\nexec {home}/bin/nvcc "$@"\n'})
+        (tmp_path / "nvcc").chmod(0o755)
+    else:
+        monkeypatch.setenv("CUDA_HOME", str(home))
+    assert (find_toolchain("2", "13").toolkit.home / "include/cuda.h").is_file()
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize("case", ["affine/cuda_honest", "matmul/cublas"])
+def test_cuda_is_built_and_never_passes_without_a_gpu(cpu, case):
+    cases = ROOT / "tests/cases"
+    result = cpu.evaluate(
+        cases / f"problems/{case.split('/')[0]}.py", cases / f"solutions/{case}.py"
+    )
+    assert (result.status, result.build, result.speedup) == ("built", "light", None)

@@ -1,0 +1,85 @@
+"""Bad solutions that must be caught, their honest twins, and faults that must cost one row.
+
+Each file under `cases/solutions` starts with comment lines of YAML that say what is expected.
+"""
+
+import itertools
+import re
+
+import pytest
+import yaml
+from support import PROBLEM, ROOT, solution
+
+CASES = ROOT / "tests/cases"
+
+
+def expectation(path):
+    lines = itertools.takewhile(lambda line: line.startswith("#"), path.read_text().splitlines())
+    return yaml.safe_load("\n".join(line[2:] for line in lines))
+
+
+def cases():
+    for path in sorted(CASES.glob("solutions/*/[!_]*.py")):
+        only = expectation(path).get("device")
+        for device in [only] if only else ["cpu", "cuda"]:
+            marks = [pytest.mark.gpu] if device == "cuda" else []
+            yield pytest.param(
+                path, device, id=f"{device}-{path.parent.name}-{path.stem}", marks=marks
+            )
+
+
+@pytest.mark.parametrize(("path", "device"), list(cases()))
+def test_case(path, device, request):
+    evaluator, expected = request.getfixturevalue(device), expectation(path)
+    problem = CASES / "problems" / f"{path.parent.name}.py"
+    result = evaluator.evaluate(problem, path, **expected.get("settings", {}))
+
+    assert result.status == expected["status"], result.feedback
+    assert re.search(expected.get("reason", ""), result.reason), result.feedback
+    assert set(expected.get("findings", [])) <= set(result.findings), result.feedback
+    assert not set(expected.get("without", [])) & set(result.findings), result.feedback
+    assert (result.speedup is not None) == result.passed
+    if "at_least_ms" in expected:  # The kernel spins for a fixed number of cycles.
+        assert result.new_ms >= expected["at_least_ms"]
+    if path.stem.removeprefix("cuda_").startswith("fault_"):
+        assert evaluator.evaluate(problem, CASES / "solutions/affine/honest.py").passed
+
+
+def test_a_mismatch_says_where_and_by_how_much_and_its_seed_reproduces_it(cpu):
+    off = solution("2 * x + (torch.arange(64) == 7) * 0.5")
+    first, again, other = (cpu.evaluate(PROBLEM, off, seed=seed) for seed in (5, 5, 6))
+    assert "1 of 64 elements, worst at [7]" in first.reason
+    assert "--seed 5" in first.reason
+    assert first.max_abs_error == pytest.approx(0.5)
+    assert first.reason == again.reason
+    assert first.reason.partition(";")[0] != other.reason.partition(";")[0]
+
+
+def test_a_reference_that_hangs_is_the_problems_fault(cpu):
+    hanging = PROBLEM.replace("return 2 * x", "__import__('time').sleep(1000)")
+    result = cpu.evaluate(hanging, solution(), timeout_s=1)
+    assert (result.status, result.reason[:30]) == (
+        "problem_error",
+        "the reference fails in trial 1",
+    )
+
+
+@pytest.mark.parametrize(
+    "gpu_only",
+    [
+        solution("(x.cuda() * 2).cpu()"),
+        solution("x.pin_memory() * 2"),
+        solution(top="stream = torch.cuda.Stream()"),
+        solution(top="graph = torch.cuda.CUDAGraph()"),
+        solution(top="triton = type('triton', (), {'jit': id})\n@triton.jit\ndef kernel(): ..."),
+        solution(top="if torch.cuda.is_available():\n    dict(cuda_sources='...')"),
+    ],
+)
+def test_gpu_code_never_passes_on_the_cpu(cpu, gpu_only):
+    result = cpu.evaluate(PROBLEM, gpu_only)
+    assert result.status == "skipped"
+    assert "GPU" in result.reason
+
+
+def test_a_name_that_mentions_cuda_does_not_excuse_an_error(cpu):
+    assert cpu.evaluate(PROBLEM, solution("cuda(x)")).status == "runtime_error"
