@@ -6,7 +6,9 @@ import weakref
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
+
+from typing_extensions import Self
 
 from harness.core.config import load_config, new_seed
 from harness.core.errors import UserError

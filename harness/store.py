@@ -7,12 +7,12 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
-from typing import Self
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
+from typing_extensions import Self
 
 from harness.core.errors import UserError
 from harness.core.files import write_whole, writing
@@ -95,7 +95,7 @@ def _cause(error: Exception) -> str:
 
 
 def new_folder(parent: Path) -> Path:
-    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
+    stamp = datetime.now(timezone.utc).strftime("%Y%m%d-%H%M%S")
     with writing(parent):
         parent.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):

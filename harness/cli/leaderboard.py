@@ -2,13 +2,13 @@
 
 import dataclasses
 import json
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from harness.cli.output import require_writable, save, say
+from harness.core.enums import StrEnum
 from harness.core.text import one_line
 from harness.report import leaderboard as board
 from harness.report.rows import to_csv

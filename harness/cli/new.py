@@ -2,13 +2,13 @@
 
 import contextlib
 import shlex
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from harness.cli.output import say
+from harness.core.enums import StrEnum
 from harness.core.errors import UserError
 from harness.core.files import writing
 from harness.schedule.host import Host

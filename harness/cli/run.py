@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 from harness import store
@@ -51,7 +51,7 @@ def judge_suite(
         executor = stack.enter_context(contextlib.closing(_executor(options)))
         config = config.seeded(writer.earlier.seed if writer and writer.earlier else None)
         info = RunInfo(
-            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
             seed=config.base.seed,
             settings=config.as_json(),
             hardware=executor.hardware,

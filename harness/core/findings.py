@@ -1,6 +1,6 @@
 """The closed set of things worth knowing about a result that do not change its status."""
 
-from enum import StrEnum
+from harness.core.enums import StrEnum
 
 
 class Finding(StrEnum):

@@ -1,15 +1,16 @@
 """What a run stores: one `Result` for each solution."""
 
 from collections.abc import Iterable
-from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
 from statistics import median
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field, model_validator
+from typing_extensions import Self
 
 from harness.core import stats
+from harness.core.enums import StrEnum
 from harness.core.findings import Finding
 from harness.core.text import abridged, one_line
 

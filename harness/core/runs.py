@@ -1,8 +1,8 @@
 """What a run records about itself: its settings, and the devices that it ran on."""
 
-from enum import StrEnum
 from typing import Any
 
+from harness.core.enums import StrEnum
 from harness.core.records import Record
 
 FORMAT_VERSION = 1

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from enum import StrEnum
 from statistics import median, stdev
 from typing import NamedTuple
+
+from harness.core.enums import StrEnum
 
 # Student's t at 97.5%, by degrees of freedom.
 _T = (math.inf, 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)

@@ -3,7 +3,9 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
-from typing import Self, TypeVar
+from typing import TypeVar
+
+from typing_extensions import Self
 
 from harness.build.builder import Builder
 from harness.build.diagnostics import worth_keeping

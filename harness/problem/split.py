@@ -20,7 +20,8 @@ _MOST_REPAIRS = 50
 
 def parse(text: str) -> ast.Module:
     """Like `ast.parse`, but quiet, and every refusal is a `SyntaxError`."""
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         try:
             return ast.parse(text)
         except (ValueError, RecursionError, MemoryError) as error:
@@ -173,7 +174,8 @@ def _changed(statement: ast.stmt) -> set[str]:
 
 def _used(statement: ast.stmt) -> set[str]:
     """The module's names that it reads. A function's local variables are not among them."""
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         try:
             pending = [symtable.symtable(ast.unparse(statement), "problem", "exec")]
         except SyntaxError:

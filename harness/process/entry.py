@@ -36,7 +36,7 @@ def become_worker(
     tempfile.tempdir = None
     if spawn.launcher:
         connection.set_inheritable(True)
-        interpreter = [sys.executable, "-P", "-m", __name__, spawn.role, str(connection.fileno())]
+        interpreter = [sys.executable, "-m", __name__, spawn.role, str(connection.fileno())]
         os.execvp(spawn.launcher[0], [*spawn.launcher, *interpreter])
     spawner = [Spawner(requests, spawn.home.parent)] if requests else []
     _run(spawn.role, Channel(connection), *spawner)

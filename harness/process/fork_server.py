@@ -30,7 +30,7 @@ class ForkServer:
     def _start(self) -> None:
         root = Path(tempfile.mkdtemp(prefix="kernel-harness-")).resolve()
         requests, far = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        module = ["-P", "-m", fork_server_main.__name__]
+        module = ["-m", fork_server_main.__name__]
         with far, (root / "server.log").open("wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, *module, str(far.fileno()), str(root)],

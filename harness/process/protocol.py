@@ -1,12 +1,12 @@
 """What an owner asks of the fork server, and what a supervisor tells the owner."""
 
 import signal
-from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
 import psutil
 
+from harness.core.enums import StrEnum
 from harness.core.records import Failure, Record, Status
 from harness.core.settings import GIB, Settings
 
