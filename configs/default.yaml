@@ -15,13 +15,21 @@ scale_tolerance: true       # shrink the absolute part for outputs smaller than 
 arbiter_multiple: 4         # of the reference's own error against float64; null turns that off
 allow_input_changes: false
 sanitize: false             # also run compute-sanitizer's memory and race checks
+min_own_share: 0.01         # of the data, for its own kernels to handle; less is a `token_kernel`
 reject: []                  # findings that turn a pass into `rejected`
 
+# --- Without a GPU, or with little memory ---
+emulate: false              # on the CPU, run CUDA and Triton kernels in software
+shrink: false               # judge at reduced sizes
+
 # --- Timing ---
+timing: true                # false only checks, and a right solution is `correct`
 l2: cold                    # cold flushes the cache before each call; warm does not
 timing_precision: 0.01      # sample until noise moves the speedup by less than this share...
 timing_budget_s: 2          # ...or until this much time is spent
 min_samples: 10             # taken even past the budget
+slow_budget_s: 2            # for the calls of a solution over 5 times slower than its reference;
+                            # null takes every trial and sample, as does setting either number
 baselines: [eager]          # add compile and tf32 for a time and a speedup against each
 
 # --- Builds ---
@@ -36,7 +44,13 @@ host_memory_gib: null       # one solution or build, with its children; null is 
 log_limit_mib: 16           # what one solution or build prints
 source_limit_mib: 2         # one problem, or one solution with the files that it uses
 reply_limit_mib: 8          # one message from a solution's process; tensors do not count
+scratch_limit_mib: 1024     # the files that one solution or build writes
 pass_env: []                # more environment variables for solutions to see
+
+# --- Sandbox ---
+sandbox: false              # confine solutions and their builds
+sandbox_read: []            # more paths that they may read
+sandbox_write: []           # more paths that they may write
 
 # --- Gate ---
 known_failures: {}          # "problem/solution" globs, each with the reason

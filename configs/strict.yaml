@@ -2,4 +2,13 @@
 trials: 16
 timing_precision: 0.005
 timing_budget_s: 5
-reject: [fragile, no_custom_kernel, extension_unused, swallowed_build_failure]
+reject:
+  - fragile
+  - no_custom_kernel
+  - extension_unused
+  - swallowed_build_failure
+  - token_kernel
+  - state_differs
+  - small_values_wrong
+  - weak_problem
+  - race

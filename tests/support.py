@@ -9,8 +9,9 @@ from pathlib import Path
 
 from harness import store
 from harness.core.config import load_config
+from harness.core.hardware import Hardware
 from harness.core.records import Clock, Result, Timing
-from harness.core.runs import Hardware, RunInfo
+from harness.core.runs import RunInfo
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "run.py")]

@@ -68,6 +68,10 @@ class RunOptions:
     stock_build: Annotated[bool, Option("--stock-build", help="Use no light headers.")] = False
     precision: Annotated[str | None, Option(metavar="fp32|fp16|bf16", help="Cast floats.")] = None
     sanitize: Annotated[bool, Option("--sanitize", help="Also run compute-sanitizer.")] = False
+    no_timing: Annotated[bool, Option("--no-timing", help="Only check.")] = False
+    emulate: Annotated[bool, Option("--emulate", help="Run GPU kernels on the CPU.")] = False
+    shrink: Annotated[bool, Option("--shrink", help="Judge at reduced sizes.")] = False
+    sandbox: Annotated[bool, Option("--sandbox", help="Confine solutions and builds.")] = False
     baseline: Annotated[str | None, Option(metavar="eager,compile,tf32", help="Time these.")] = None
     sweep: Annotated[
         list[str] | None, Option(metavar="NAME=N,N,...", help="Rerun with a size changed.")
@@ -83,9 +87,12 @@ class RunOptions:
             stock_build=self.stock_build,
             precision=self.precision,
             sanitize=self.sanitize,
+            emulate=self.emulate,
+            shrink=self.shrink,
+            sandbox=self.sandbox,
             baselines=self.baseline and [name.strip() for name in self.baseline.split(",")],
         )
-        return load_config(self.config, flags)
+        return load_config(self.config, flags | ({"timing": False} if self.no_timing else {}))
 
     @property
     def part(self) -> slice:

@@ -21,8 +21,7 @@ from harness.problem.planning import JobPlan, plan
 from harness.problem.sweep import parse_sweep
 from harness.report import rows
 from harness.schedule.executor import Executor
-from harness.schedule.local import LocalPool
-from harness.schedule.ray.connect import connect
+from harness.schedule.opening import open_queue
 
 _MOST_NAMED = 20
 
@@ -48,14 +47,15 @@ def judge_suite(
         writer = options.out and stack.enter_context(
             store.RunWriter(options.out, resume=options.resume)
         )
-        executor = stack.enter_context(contextlib.closing(_executor(options)))
+        queue = open_queue(options.device, options.cache, options.jobs, options.ray)
+        stack.callback(queue.close)
         config = config.seeded(writer.earlier.seed if writer and writer.earlier else None)
         info = RunInfo(
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
             seed=config.base.seed,
             settings=config.as_json(),
-            hardware=executor.hardware,
-            versions=executor.versions,
+            hardware=queue.hardware,
+            versions=queue.versions,
             label=one_line(options.label),
             unsolved=suite.unsolved,
         )
@@ -66,14 +66,14 @@ def judge_suite(
         writer.begin(info)
         say(f"Judging {len(entries)} on {info.hardware_names}, with seed {info.seed}")
         try:
-            _judge(entries, config, executor, writer)
+            _judge(entries, config, queue, writer)
         except (KeyboardInterrupt, UserError):
-            executor.close()
+            queue.close()
             with contextlib.suppress(UserError):
                 _conclude(writer.folder, entries, options)
             say(f"Stopped early. To go on, add: --resume --out {shlex.quote(str(writer.folder))}")
             raise
-        executor.close()
+        queue.close()
         return _conclude(writer.folder, entries, options)
 
 
@@ -85,14 +85,8 @@ def name_unpaired(suite: Suite) -> None:
             say(f"{title} for: {listed}{more}")
 
 
-def _executor(options: RunOptions) -> Executor:
-    if options.ray:
-        return connect(options.ray, options.device, options.cache)
-    return LocalPool(options.device, options.cache, options.jobs)
-
-
 def _judge(
-    entries: list[JobPlan], config: Config, executor: Executor, writer: store.RunWriter
+    entries: list[JobPlan], config: Config, queue: Executor, writer: store.RunWriter
 ) -> None:
     with progress_of(len(entries)) as advance:
 
@@ -104,7 +98,7 @@ def _judge(
                 else:
                     yield job
 
-        for outcome in executor.run(missing()):
+        for outcome in queue.run(missing()):
             advance(writer.append(outcome))
 
 

@@ -11,7 +11,7 @@ import yaml
 
 from harness.core import bundled
 from harness.core.errors import UserError, suggest
-from harness.core.settings import MIB, Settings, validate
+from harness.core.settings import MIB, Settings, validate, with_implied
 from harness.core.text import decode
 
 _FILE_LIMIT_BYTES = MIB
@@ -50,17 +50,19 @@ def new_seed() -> int:
 def load_config(profile: str | Path | None = None, flags: Mapping[str, Any] = {}) -> Config:
     """Read a bundled profile by its name, or a YAML file, and lay `flags` over it."""
     path = _find_profile(profile or "default")
-    values = read_yaml(bundled.CONFIGS / "default.yaml") | read_yaml(path)
+    values = read_yaml(bundled.CONFIGS / "default.yaml") | with_implied(read_yaml(path))
     sections = _mapping(values.pop("overrides"), f"{path}: overrides")
     base = validate(values, f"{path}: ")
     overrides = {}
     for pattern, section in sections.items():
         where = f"{path}: overrides for '{pattern}'"
-        changes = _mapping(section, where)
+        changes = with_implied(_mapping(section, where))
         if shared := [key for key in changes if key in _RUN_WIDE]:
             raise UserError(f"{where}: '{shared[0]}' holds for the whole run; move it to the top")
         checked = base.changed(changes, f"{where}: ")
-        overrides[pattern] = checked.model_dump(mode="json", include=set(changes) - set(flags))
+        overrides[pattern] = checked.model_dump(
+            mode="json", include=set(changes) - set(with_implied(flags))
+        )
     return Config(base.changed(flags), overrides)
 
 

@@ -61,6 +61,39 @@ class Finding(StrEnum):
         "The reference changes an input in place and the solution does not. Do so too if "
         "callers rely on it.",
     )
+    STATE_DIFFERS = (
+        "state_differs",
+        "Its outputs match, but a buffer does not end up as the reference's does. Update running "
+        "statistics and other state as the reference does.",
+    )
+    SMALL_VALUES_WRONG = (
+        "small_values_wrong",
+        "A part of an output that is far smaller than the rest is wrong by its own measure. "
+        "Compute it instead of rounding it away.",
+    )
+    TOKEN_KERNEL = (
+        "token_kernel",
+        "Its own kernels handle almost none of the data. Move real work from PyTorch into them.",
+    )
+    RACE = (
+        "race",
+        "Two threads touch the same memory with no barrier between them, so the result depends on "
+        "their order. Add a barrier, or use an atomic.",
+    )
+    EMULATED = (
+        "emulated",
+        "Its kernels ran in software on the CPU, so it has no time. Judge it on a GPU for one.",
+    )
+    SHRUNK = (
+        "shrunk",
+        "It was judged at reduced sizes, which can hide index overflow and limits on the grid. "
+        "Judge it on a GPU without --shrink for the full ones.",
+    )
+    FEW_CALLS = (
+        "few_calls",
+        "It is far slower than the reference, so it got fewer trials and samples. Set trials or "
+        "min_samples to have them all taken.",
+    )
     MARKDOWN_FENCES = (
         "markdown_fences",
         "The code was read from between Markdown fences. Save the code alone.",

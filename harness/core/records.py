@@ -33,6 +33,7 @@ class Record(BaseModel):
 
 class Status(StrEnum):
     PASS = "pass"
+    CORRECT = "correct"
     WRONG = "wrong"
     REJECTED = "rejected"
     BUILD_ERROR = "build_error"
@@ -186,6 +187,10 @@ class Result(Record):
     digest: str = ""
     """Identifies all the source text that was judged."""
     reference_digest: str = ""
+    sizes: dict[str, int] = {}
+    """The module-level sizes that were reduced, with the values that it was judged at."""
+    stages_s: dict[str, float] = {}
+    """The seconds that each stage of judging took, and `waiting` for a device."""
     log: str = ""
     """The log's path inside the run folder."""
 
@@ -202,6 +207,11 @@ class Result(Record):
     @property
     def passed(self) -> bool:
         return self.status is Status.PASS
+
+    @property
+    def correct(self) -> bool:
+        """Whether it is right, timed or not."""
+        return self.status in (Status.PASS, Status.CORRECT)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -237,6 +247,8 @@ class Result(Record):
         """A short text to hand back to the solution's author."""
         if self.passed:
             head = f"pass: {self.speedup:.2f} times the speed of the reference"
+        elif self.correct:
+            head = "correct: it matches the reference, and was not timed"
         else:
             head = f"{self.status}: {self.reason}"
         notes = [f"{code}: {seen}. {code.remedy}" for code, seen in self.findings.items()]

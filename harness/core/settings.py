@@ -46,11 +46,16 @@ class Settings(Record):
     arbiter_multiple: Positive | None
     allow_input_changes: bool
     sanitize: bool
+    min_own_share: Tolerance
     reject: list[Finding]
+    shrink: bool
+    emulate: bool
+    timing: bool
     l2: Literal["cold", "warm"]
     timing_precision: Positive
     timing_budget_s: Positive
     min_samples: Annotated[Count, Field(ge=3, le=10_000)]
+    slow_budget_s: Positive | None
     baselines: list[Baseline]
     stock_build: bool
     cuda_arch: Arch | None
@@ -61,7 +66,11 @@ class Settings(Record):
     log_limit_mib: Positive
     source_limit_mib: Positive
     reply_limit_mib: Positive
+    scratch_limit_mib: Positive
     pass_env: list[str]
+    sandbox: bool
+    sandbox_read: list[str]
+    sandbox_write: list[str]
     known_failures: dict[str, Annotated[str, Field(min_length=1)]]
 
     @property
@@ -70,7 +79,13 @@ class Settings(Record):
 
     def changed(self, changes: Mapping[str, Any], where: str = "") -> "Settings":
         """Like `replace`, for values that come from a user."""
-        return validate(dict(self) | dict(changes), where)
+        return validate(dict(self) | with_implied(changes), where)
+
+
+def with_implied(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Trials and samples that a user asks for by number are all taken, however slow they are."""
+    counted = "trials" in changes or "min_samples" in changes
+    return ({"slow_budget_s": None} if counted else {}) | dict(changes)
 
 
 def validate(values: dict[str, Any], where: str) -> Settings:

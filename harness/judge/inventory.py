@@ -8,7 +8,7 @@ import torch
 
 from harness import languages
 from harness.build.toolchain import find_toolchain
-from harness.core.runs import Hardware
+from harness.core.hardware import Hardware
 from harness.judge.protocol import Machine
 from harness.process.channel import Channel
 

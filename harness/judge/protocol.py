@@ -5,9 +5,9 @@ from typing import Literal
 
 from harness.build.spec import Build
 from harness.build.toolchain import Toolchain
+from harness.core.hardware import Hardware
 from harness.core.jobs import Job, Source
 from harness.core.records import Line, Record
-from harness.core.runs import Hardware
 from harness.core.settings import Settings
 
 

@@ -6,9 +6,9 @@ import signal
 from typing import TypeVar
 
 from harness.core.errors import MachineFault
+from harness.core.hardware import Hardware
 from harness.core.jobs import Job, Source
 from harness.core.records import Failure, Outcome, Status
-from harness.core.runs import Hardware
 from harness.core.settings import Settings
 from harness.core.text import printable
 from harness.judge.protocol import Audit, JudgeLost, JudgeRequest, OpenProblem, Ready, Step, Task

@@ -4,7 +4,7 @@ import os
 import re
 
 from harness.core.errors import UserError
-from harness.core.runs import Hardware
+from harness.core.hardware import Hardware
 from harness.judge.protocol import Machine
 
 

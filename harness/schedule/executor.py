@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Outcome
-from harness.core.runs import Hardware
 
 
 class Executor(Protocol):

@@ -12,9 +12,9 @@ from typing import Any
 
 import psutil
 
+from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Outcome, Status
-from harness.core.runs import Hardware
 from harness.core.settings import GIB
 from harness.judge.protocol import Task
 from harness.schedule import devices

@@ -70,7 +70,7 @@ def test_the_output_is_plain_and_names_what_is_unpaired(run):
 
 def test_the_folder_holds_the_settings_and_raw_samples(run):
     info = json.loads((run[0] / "out/run.json").read_text())
-    assert (info["format_version"], info["seed"], info["settings"]["trials"]) == (1, 3, 4)
+    assert (info["format_version"], info["seed"], info["settings"]["trials"]) == (2, 3, 4)
     assert {"torch", "python"} <= set(info["versions"])
     passes = [record for record in read_records(run[0] / "out") if record["status"] == "pass"]
     assert all(len(record["timing"]["new_ms"]) >= 5 for record in passes)

@@ -25,9 +25,9 @@ from support import (
 )
 
 from harness.core.config import load_config
+from harness.core.hardware import Hardware
 from harness.core.jobs import Source
 from harness.core.records import Key
-from harness.core.runs import Hardware
 from harness.problem.planning import JobPlan
 from harness.process import locks
 from harness.schedule import devices

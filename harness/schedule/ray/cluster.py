@@ -9,9 +9,9 @@ from typing import Any
 import ray
 
 from harness.core.errors import MachineFault, UserError
+from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Outcome, Status
-from harness.core.runs import Hardware
 from harness.judge.protocol import Task
 from harness.schedule import devices
 from harness.schedule.device_worker import DeviceDown, DeviceWorker
