@@ -1,8 +1,10 @@
 """Typed messages over a socket. Nothing that arrives is executed or trusted."""
 
+import contextlib
 import socket
 import struct
 import time
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -26,21 +28,27 @@ class Malformed(Exception):
 class Channel:
     """A frame is a header with the length, the record's class name, a newline, and its JSON."""
 
-    def __init__(self, connection: socket.socket, limit_mib: float | None = None) -> None:
+    def __init__(
+        self,
+        connection: socket.socket,
+        limit_mib: float | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """Timeouts are measured on `clock`."""
         self.connection = connection
-        self._limit_mib = limit_mib
+        self._limit_mib, self._clock = limit_mib, clock
 
     def send(self, message: Record, timeout_s: float | None = None) -> None:
         body = f"{type(message).__name__}\n{message.model_dump_json()}".encode()
-        self.connection.settimeout(timeout_s)
-        try:
-            self.connection.sendall(_HEADER.pack(_MAGIC, len(body)) + body, socket.MSG_NOSIGNAL)
-        except ConnectionError as error:
-            raise Closed from error
+        deadline = None if timeout_s is None else self._clock() + timeout_s
+        left = memoryview(_HEADER.pack(_MAGIC, len(body)) + body)
+        while left:
+            with self._attempt(deadline):
+                left = left[self.connection.send(left, socket.MSG_NOSIGNAL) :]
 
     def receive(self, *expected: type[Message], timeout_s: float | None = None) -> Message:
         """The next message. Raises `Closed`, `Malformed` or `TimeoutError`."""
-        deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        deadline = None if timeout_s is None else self._clock() + timeout_s
         magic, length = _HEADER.unpack(self._read(_HEADER.size, deadline))
         if magic != _MAGIC:
             raise Malformed("bytes that are no message")
@@ -60,15 +68,21 @@ class Channel:
     def _read(self, length: int, deadline: float | None) -> bytes:
         data = bytearray()
         while len(data) < length:
-            left_s = None if deadline is None else deadline - time.monotonic()
-            if left_s is not None and left_s <= 0:
-                raise TimeoutError
-            self.connection.settimeout(left_s)
-            try:
-                piece = self.connection.recv(min(length - len(data), 1 << 20))
-            except ConnectionError as error:
-                raise Closed from error
-            if not piece:
-                raise Closed
-            data += piece
+            with self._attempt(deadline):
+                if not (piece := self.connection.recv(min(length - len(data), 1 << 20))):
+                    raise Closed
+                data += piece
         return bytes(data)
+
+    @contextlib.contextmanager
+    def _attempt(self, deadline: float | None) -> Iterator[None]:
+        """One wait on the socket. The next one finds out whether the clock stood still."""
+        left_s = None if deadline is None else deadline - self._clock()
+        if left_s is not None and left_s <= 0:
+            raise TimeoutError
+        self.connection.settimeout(left_s)
+        try:
+            with contextlib.suppress(TimeoutError):
+                yield
+        except ConnectionError as error:
+            raise Closed from error

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import signal
+from collections.abc import Iterable
 
 import psutil
 
@@ -23,12 +24,27 @@ def find() -> list[psutil.Process]:
     return psutil.Process().children(recursive=True)
 
 
+def pause_all() -> None:
+    paused: set[psutil.Process] = set()
+    while running := set(find()) - paused:  # One may have started another meanwhile.
+        _signal(running, signal.SIGSTOP)
+        paused |= running
+
+
+def resume_all() -> None:
+    _signal(find(), signal.SIGCONT)
+
+
 def kill_all() -> None:
     """Returns once none is left. The caller must have called `adopt_orphans`."""
     while found := find():
-        for process in found:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        _signal(found, signal.SIGKILL)
         for process in found:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(process.pid, 0)
+
+
+def _signal(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.send_signal(number)

@@ -20,6 +20,7 @@ from typing import NoReturn
 
 from harness.core.patching import patched
 from harness.process import descendants, supervisor
+from harness.process.pausing import PauseClock
 from harness.process.protocol import Role, Spawn
 
 _REQUEST_BYTES = 1 << 17
@@ -31,7 +32,7 @@ def main(requests: socket.socket, root: Path) -> NoReturn:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     _preload()
     while True:
-        data, descriptors, _, _ = socket.recv_fds(requests, _REQUEST_BYTES, 3)
+        data, descriptors, _, _ = socket.recv_fds(requests, _REQUEST_BYTES, 4)
         if not data:
             _shut_down(root)
         if os.fork() == 0:
@@ -74,9 +75,10 @@ def _become_supervisor(spawn: Spawn, descriptors: list[int]) -> NoReturn:
     for number in (signal.SIGIO, signal.SIGTERM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     try:
-        lifeline, connection, *rest = (socket.socket(fileno=number) for number in descriptors)
+        clock = PauseClock(descriptors[0])
+        sockets = [socket.socket(fileno=number) for number in descriptors[1:]]
         with contextlib.suppress(FileNotFoundError):  # The owner let go before the start.
-            supervisor.supervise(spawn, lifeline, connection, rest[0] if rest else None)
+            supervisor.supervise(spawn, clock, *sockets)
     except BaseException:
         traceback.print_exc()
     os._exit(0)

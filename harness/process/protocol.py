@@ -16,11 +16,16 @@ LOG_NAME = "output.log"
 class ResourceLimits(Record):
     memory_gib: float
     log_mib: float
+    scratch_mib: float | None
 
     @classmethod
     def of(cls, settings: Settings) -> "ResourceLimits":
         memory_gib = settings.host_memory_gib or psutil.virtual_memory().total / GIB / 2
-        return cls(memory_gib=memory_gib, log_mib=settings.log_limit_mib)
+        return cls(
+            memory_gib=memory_gib,
+            log_mib=settings.log_limit_mib,
+            scratch_mib=settings.scratch_limit_mib,
+        )
 
 
 class Role(StrEnum):
@@ -38,12 +43,16 @@ class Role(StrEnum):
 class Spawn(Record):
     role: Role
     """Its `main` is called with the channel, and with a `Spawner` too if it is `trusted`."""
+    owner: int
+    """The id of the process that asks."""
     home: Path
     environment: dict[str, str]
     limits: ResourceLimits | None
     trusted: bool
     launcher: list[str]
     """A command to run a new interpreter under, instead of using the forked one."""
+    gives_way_in: Path | None
+    """For a background worker, the folder of the lock that pauses it."""
 
 
 class Exit(Record):
@@ -51,7 +60,7 @@ class Exit(Record):
 
     code: int | None = None
     """Negative for a signal. None where the supervisor ended it, or was itself killed."""
-    exceeded: Literal["memory", "log"] | None = None
+    exceeded: Literal["memory", "log", "scratch"] | None = None
     limit: float = 0
 
     def failure(self, subject: str) -> Failure:
@@ -61,6 +70,9 @@ class Exit(Record):
         if self.exceeded == "log":
             limit = f"the log limit of {self.limit:g} MiB (log_limit_mib)"
             return Failure(Status.REJECTED, f"{subject} printed more than {limit}")
+        if self.exceeded == "scratch":
+            limit = f"the limit of {self.limit:g} MiB (scratch_limit_mib)"
+            return Failure(Status.REJECTED, f"{subject} wrote more to its files than {limit}")
         if self.code is None:
             return Failure(Status.RUNTIME_ERROR, f"{subject} was killed")
         if self.code >= 0:

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,9 @@ from typing_extensions import Self
 
 from harness.core.errors import MachineFault
 from harness.core.text import abridged
+from harness.process import locks
 from harness.process.channel import Channel, Closed
+from harness.process.pausing import PauseClock
 from harness.process.protocol import LOG_NAME, Exit, ResourceLimits, Role, Spawn
 
 _KEPT_LOG_BYTES = 1 << 16
@@ -22,12 +25,28 @@ _DYING_S = 30
 
 
 class Worker:
-    def __init__(self, home: Path, channel: Channel, lifeline: socket.socket) -> None:
-        self.channel = channel
+    def __init__(
+        self,
+        home: Path,
+        connection: socket.socket,
+        lifeline: socket.socket,
+        pauses: PauseClock,
+        reply_limit_mib: float | None,
+    ) -> None:
+        self.channel = Channel(connection, reply_limit_mib, self.clock)
         self.scratch = home / "scratch"
         self._home = home
         self._lifeline = Channel(lifeline)
+        self._pauses = pauses
+        self._owner = os.getpid()
         self._exit: Exit | None = None
+
+    def clock(self) -> float:
+        """Like `time.monotonic`, but it stands still while the worker is paused."""
+        try:
+            return time.monotonic() - self._pauses.read()
+        except ValueError:  # Another thread has closed the worker.
+            return time.monotonic()
 
     def wait(self, timeout_s: float = 2) -> Exit:
         """How it ended, once its channel has closed. If it lingers, it is stopped."""
@@ -38,6 +57,8 @@ class Worker:
 
     def stop(self) -> Exit:
         """Kill it and all that it started. Its files stay until `close`."""
+        if os.getpid() != self._owner:  # A forked copy of the owner leaves it alone.
+            return Exit()
         if self._exit is None:
             self._exit = Exit()
             with contextlib.suppress(Closed, OSError):
@@ -66,7 +87,9 @@ class Worker:
         self.stop()
         self.channel.connection.close()
         self._lifeline.connection.close()
-        shutil.rmtree(self._home, ignore_errors=True)
+        self._pauses.file.close()
+        if os.getpid() == self._owner:
+            shutil.rmtree(self._home, ignore_errors=True)
 
     def __enter__(self) -> Self:
         return self
@@ -91,24 +114,33 @@ class Spawner:
         reply_limit_mib: float | None = None,
         trusted: bool = False,
         launcher: Sequence[str] = (),
+        background: bool = False,
     ) -> Worker:
+        """A `background` worker is paused while another holds `locks.exclusive("cpu")`."""
+        gives_way = background and not locks.is_held_here("cpu")
+        if limits and trusted:  # A problem may download its weights.
+            limits = limits.replace(scratch_mib=None)
         try:
             home = Path(tempfile.mkdtemp(dir=self.root))
             (home / "scratch").mkdir()
             spawn = Spawn(
                 role=role,
+                owner=os.getpid(),
                 home=home,
                 environment=dict(environment),
                 limits=limits,
                 trusted=trusted,
                 launcher=list(launcher),
+                gives_way_in=locks.folder() if gives_way else None,
             )
+            pauses = PauseClock()
             lifeline, far_lifeline = socket.socketpair()
             connection, far_connection = socket.socketpair()
             with far_lifeline, far_connection:
-                passed = [far_lifeline, far_connection, *([self.requests] if trusted else [])]
+                ends = [far_lifeline, far_connection, *([self.requests] if trusted else [])]
+                passed = [pauses.file.fileno(), *(end.fileno() for end in ends)]
                 request = spawn.model_dump_json().encode()
-                socket.send_fds(self.requests, [request], [end.fileno() for end in passed])
+                socket.send_fds(self.requests, [request], passed)
         except OSError as error:
             raise MachineFault(f"cannot start a process in {self.root}: {error}") from error
-        return Worker(home, Channel(connection, reply_limit_mib), lifeline)
+        return Worker(home, connection, lifeline, pauses, reply_limit_mib)

@@ -1,0 +1,122 @@
+"""How much memory and scratch space a worker and its descendants hold."""
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import psutil
+
+from harness.process import descendants
+
+Inode = tuple[int, int]
+
+_KIB = 1 << 10
+# What an empty file counts as, so that the limit also bounds how many there are to look at.
+_LEAST_FILE_BYTES = 4096
+_IN_MEMORY = ("/memfd:", "/dev/shm/")
+_MAPPING = re.compile(r"^\S+ ...s \S+ (\w+):(\w+) (\d+).*\n(?:.*\n)*?Pss: +(\d+)", re.MULTILINE)
+
+
+class Usage:
+    """Kept by a supervisor. Files that `owner` holds open, such as shared tensors, are its own."""
+
+    def __init__(self, worker: int, owner: int, scratch: Path) -> None:
+        self._members = [psutil.Process(worker)]
+        self._owner, self._scratch = owner, scratch
+        self._memory_files: dict[Inode, int] = {}
+        self._deleted_files: dict[Inode, int] = {}
+        self._owners_files: set[Inode] = set()
+        self._overcount = 0
+
+    def search(self) -> None:
+        """Find new descendants, and files that are open but in no folder. This is the slow part."""
+        self._members, self._overcount = descendants.find(), 0
+        self._memory_files, self._deleted_files = {}, {}
+        found = [one for member in self._members for one in _open_files(member.pid)]
+        self._owners_files = {_inode(facts) for _, facts in _open_files(self._owner)}
+        for name, facts in found:
+            if _inode(facts) not in self._owners_files:
+                if name.startswith(_IN_MEMORY):
+                    self._memory_files[_inode(facts)] = facts.st_blocks * 512
+                elif facts.st_nlink == 0:
+                    self._deleted_files[_inode(facts)] = facts.st_blocks * 512
+
+    def memory_exceeds(self, limit_bytes: float) -> bool:
+        """Resident sizes are cheap to read and never too low, so most answers need no more."""
+        if self._most_bytes() - self._overcount <= limit_bytes:
+            return False
+        self.search()
+        apart = self._owners_files | set(self._memory_files)
+        exact = sum(self._memory_files.values())
+        exact += sum(_proportional_bytes(member, apart) for member in self._members)
+        self._overcount = self._most_bytes() - exact
+        return exact > limit_bytes
+
+    def scratch_exceeds(self, limit_bytes: float) -> bool:
+        total, folders = sum(self._deleted_files.values()), [str(self._scratch)]
+        while folders and total <= limit_bytes:
+            try:
+                with os.scandir(folders.pop()) as entries:
+                    for entry in entries:
+                        with contextlib.suppress(FileNotFoundError):
+                            facts = entry.stat(follow_symlinks=False)
+                            total += max(facts.st_blocks * 512, _LEAST_FILE_BYTES)
+                            if stat.S_ISDIR(facts.st_mode):
+                                folders.append(entry.path)
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except OSError:  # A folder that was made unreadable could hide any amount.
+                return True
+        return total > limit_bytes
+
+    def _most_bytes(self) -> int:
+        return sum(self._memory_files.values()) + sum(map(_resident_bytes, self._members))
+
+
+def _inode(facts: os.stat_result) -> Inode:
+    return facts.st_dev, facts.st_ino
+
+
+def _open_files(pid: int) -> Iterator[tuple[str, os.stat_result]]:
+    with contextlib.suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG((facts := link.stat()).st_mode):
+                    yield str(link.readlink()), facts
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    try:
+        return int(process.memory_info().rss)
+    except psutil.Error:
+        return 0
+
+
+def _proportional_bytes(process: psutil.Process, apart: Collection[Inode]) -> int:
+    """Its anonymous and shared memory, with each page divided among the processes that map it.
+
+    Mapped libraries are left out, since CUDA's alone are gigabytes, and so are the files `apart`.
+    """
+    try:
+        sizes = _rollup(process.pid)
+        total = sizes["Pss_Anon"] + sizes["Pss_Shmem"]
+        if sizes["Pss_Shmem"]:
+            maps = Path(f"/proc/{process.pid}/smaps").read_text(errors="replace")
+            for major, minor, number, kib in _MAPPING.findall(maps):
+                if (os.makedev(int(major, 16), int(minor, 16)), int(number)) in apart:
+                    total -= int(kib) * _KIB
+        if process.cmdline() == psutil.Process().cmdline():
+            # Like the supervisor, it is a fork of the fork server, and has as large a share of it.
+            ours = _rollup(os.getpid())
+            total -= ours["Pss_Anon"] - ours["Private_Dirty"]
+        return max(total, 0)
+    except (OSError, KeyError, psutil.Error):  # It has ended, or it hides its pages.
+        return _resident_bytes(process)
+
+
+def _rollup(pid: int) -> dict[str, int]:
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return {name: int(kib) * _KIB for name, kib in re.findall(r"(\w+): +(\d+) kB", text)}
