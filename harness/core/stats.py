@@ -1,8 +1,9 @@
 """Statistics of timings. These functions see numbers and nothing else."""
 
+import itertools
 import math
 from collections.abc import Sequence
-from statistics import median, stdev
+from statistics import fmean, median
 from typing import NamedTuple
 
 from harness.core.enums import StrEnum
@@ -53,7 +54,23 @@ def sampling_margin(ref_ms: Sequence[float], new_ms: Sequence[float]) -> float:
     edges = [len(ref_ms) * index // batches for index in range(batches + 1)]
     spans = map(slice, edges, edges[1:])
     logs = [math.log(median(ref_ms[span]) / median(new_ms[span])) for span in spans]
-    return _T[batches - 1] * stdev(logs) / math.sqrt(batches)
+    center = fmean(logs)
+    errors = [log - center for log in logs]
+    squares = sum(error * error for error in errors)
+    if not squares:
+        return 0
+    variance = squares / (batches - 1) / batches
+    # The estimate is one median of all samples, which varies more than a mean of small medians.
+    variance *= _median_variance(len(ref_ms)) / _median_variance(len(ref_ms) / batches)
+    # Batches that still resemble their neighbours count as fewer.
+    correlation = max(sum(a * b for a, b in itertools.pairwise(errors)) / squares, 0)
+    variance *= (1 + correlation) / (1 - correlation)
+    return _T[batches - 1] * math.sqrt(variance)
+
+
+def _median_variance(count: float) -> float:
+    """The variance of a median of `count` normal samples, over that of their mean (roughly)."""
+    return max(1, math.pi / 2 * count / (count + 1))
 
 
 def speedup(

@@ -5,14 +5,8 @@ import random
 
 import pytest
 
-from harness.candidate.protocol import Returned
 from harness.core import stats
-from harness.core.records import Clock, Failure, Profile, Timing
 from harness.core.stats import Change, Interval
-from harness.device.cuda import nvml
-from harness.judge.timing.clock_check import contradiction, require_consistent_profile
-from harness.judge.timing.sampler import Sample
-from harness.runtime.layout import ScalarLayout
 
 
 def series(generator, center, count=100, noise=0.03, memory=0.0, outliers=0.0):
@@ -27,11 +21,14 @@ def estimate(generator, speedup, **shape):
     return stats.speedup(series(generator, speedup, **shape), series(generator, 1, **shape), 0, 0)
 
 
-@pytest.mark.parametrize("shape", [{}, {"count": 10}, {"outliers": 0.05}, {"memory": 0.7}])
+@pytest.mark.parametrize(
+    "shape", [{}, {"count": 5}, {"count": 10}, {"count": 20}, {"outliers": 0.05}, {"memory": 0.7}]
+)
 def test_intervals_hold_the_truth(shape):
+    """With 2,000 draws, the share that is covered has a standard error of 0.005."""
     generator = random.Random(1)
-    intervals = [estimate(generator, 2, **shape) for _ in range(500)]
-    assert 0.88 <= sum(one.low <= 2 <= one.high for one in intervals) / 500 <= 0.99
+    intervals = [estimate(generator, 2, **shape) for _ in range(2000)]
+    assert 0.93 <= sum(one.low <= 2 <= one.high for one in intervals) / 2000 <= 0.98
 
 
 def test_drift_that_hits_both_sides_cancels():
@@ -70,41 +67,3 @@ def test_warm_up_lasts_while_times_fall():
 def test_pass_at_k():
     assert stats.pass_at_k(samples=5, correct=2, k=2) == pytest.approx(0.7)
     assert stats.pass_at_k(samples=5, correct=0, k=5) == 0
-
-
-def test_the_judges_clock_bounds_reports_from_both_sides_and_forgives_delays():
-    def calls(reported_ms, walls_ms):
-        return [Sample(10, reported_ms, 1, 1, {}, 11, wall_ms, 0) for wall_ms in walls_ms]
-
-    assert not contradiction(calls(10, [11] * 5 + [80] * 15), transfer_ms=2)
-    assert "clock shows 10.0 ms" in contradiction(calls(0.1, [11] * 20), transfer_ms=2)
-    assert contradiction(calls(50, [11] * 20), transfer_ms=2)
-
-
-def test_a_profile_bounds_reports_and_forgives_the_time_slices_of_a_shared_card():
-    clock = Clock(timer="cuda_events", l2="cold", resolution_ms=1e-4, bias=0)
-    samples = dict.fromkeys(["ref_ms", "new_ms", "ref_host_ms", "new_host_ms"], (14, 14))
-
-    def is_rejected(*, busy_ms, own_ms, shared):
-        profiled = Returned(
-            layout=ScalarLayout(type="NoneType", text="None"),
-            changed=[],
-            ms=own_ms,
-            host_ms=1,
-            profile=Profile(timer="cupti", kernels=[], busy_ms=busy_ms),
-        )
-        try:
-            require_consistent_profile(profiled, Timing(clock=clock, **samples), shared=shared)
-        except Failure as failure:
-            return failure.status == "rejected"
-        return False
-
-    assert not is_rejected(busy_ms=15, own_ms=16, shared=False)
-    assert is_rejected(busy_ms=29, own_ms=30, shared=False)
-    assert not is_rejected(busy_ms=29, own_ms=30, shared=True)
-    assert is_rejected(busy_ms=29, own_ms=14, shared=True)
-
-
-def test_noise_on_a_card_is_named():
-    assert nvml.interpret(throttles=0x01, processes=2) == {}
-    assert set(nvml.interpret(throttles=0x44, processes=3)) == {"throttled", "gpu_shared"}

@@ -1,0 +1,46 @@
+"""The checks on reported times, and on the card's state."""
+
+from harness.candidate.protocol import Returned
+from harness.core.records import Clock, Failure, Profile, Timing
+from harness.device.cuda import nvml
+from harness.judge.timing.clock_check import contradiction, require_consistent_profile
+from harness.judge.timing.sampler import Sample
+from harness.runtime.layout import ScalarLayout
+
+
+def test_the_judges_clock_bounds_reports_from_both_sides_and_forgives_delays():
+    def calls(reported_ms, walls_ms):
+        return [Sample(10, reported_ms, 1, 1, {}, 11, wall_ms, 0) for wall_ms in walls_ms]
+
+    assert not contradiction(calls(10, [11] * 5 + [80] * 15), transfer_ms=2)
+    assert "clock shows 10.0 ms" in contradiction(calls(0.1, [11] * 20), transfer_ms=2)
+    assert contradiction(calls(50, [11] * 20), transfer_ms=2)
+
+
+def test_a_profile_bounds_reports_and_forgives_the_time_slices_of_a_shared_card():
+    clock = Clock(timer="cuda_events", l2="cold", resolution_ms=1e-4, bias=0)
+    samples = dict.fromkeys(["ref_ms", "new_ms", "ref_host_ms", "new_host_ms"], (14, 14))
+
+    def is_rejected(*, busy_ms, own_ms, shared):
+        profiled = Returned(
+            layout=ScalarLayout(type="NoneType", text="None"),
+            changed=[],
+            ms=own_ms,
+            host_ms=1,
+            profile=Profile(timer="cupti", kernels=[], busy_ms=busy_ms),
+        )
+        try:
+            require_consistent_profile(profiled, Timing(clock=clock, **samples), shared=shared)
+        except Failure as failure:
+            return failure.status == "rejected"
+        return False
+
+    assert not is_rejected(busy_ms=15, own_ms=16, shared=False)
+    assert is_rejected(busy_ms=29, own_ms=30, shared=False)
+    assert not is_rejected(busy_ms=29, own_ms=30, shared=True)
+    assert is_rejected(busy_ms=29, own_ms=14, shared=True)
+
+
+def test_noise_on_a_card_is_named():
+    assert nvml.interpret(throttles=0x01, processes=2) == {}
+    assert set(nvml.interpret(throttles=0x44, processes=3)) == {"throttled", "gpu_shared"}
