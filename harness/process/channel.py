@@ -1,10 +1,13 @@
 """Typed messages over a socket. Nothing that arrives is executed or trusted."""
 
 import contextlib
+import os
 import socket
 import struct
 import time
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -25,6 +28,10 @@ class Malformed(Exception):
     """The other end sent something that was not asked for."""
 
 
+class _Lent(Record):
+    path: str
+
+
 class Channel:
     """A frame is a header with the length, the record's class name, a newline, and its JSON."""
 
@@ -33,18 +40,33 @@ class Channel:
         connection: socket.socket,
         limit_mib: float | None = None,
         clock: Callable[[], float] = time.monotonic,
+        *,
+        takes_files: bool = False,
     ) -> None:
-        """Timeouts are measured on `clock`."""
+        """Timeouts are measured on `clock`. Only a worker `takes_files`, from its owner."""
+        self.lent: dict[str, str] = {}
+        """The path here of each file that the other end has lent, by its path there."""
+        self._takes_files = takes_files
+        self._arrived: list[int] = []
         self.connection = connection
         self._limit_mib, self._clock = limit_mib, clock
 
-    def send(self, message: Record, timeout_s: float | None = None) -> None:
+    def send(
+        self, message: Record, timeout_s: float | None = None, *, files: Sequence[int] = ()
+    ) -> None:
         body = f"{type(message).__name__}\n{message.model_dump_json()}".encode()
         deadline = None if timeout_s is None else self._clock() + timeout_s
         left = memoryview(_HEADER.pack(_MAGIC, len(body)) + body)
+        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array("i", files))] if files else []
         while left:
             with self._attempt(deadline):
-                left = left[self.connection.send(left, socket.MSG_NOSIGNAL) :]
+                left = left[self.connection.sendmsg([left], rights, socket.MSG_NOSIGNAL) :]
+                rights = []
+
+    def lend(self, path: str, timeout_s: float | None = None) -> None:
+        """Let a worker open a file that its sandbox hides, in place of the one lent before."""
+        with Path(path).open("r+b") as file:
+            self.send(_Lent(path=path), timeout_s, files=[file.fileno()])
 
     def receive(self, *expected: type[Message], timeout_s: float | None = None) -> Message:
         """The next message. Raises `Closed`, `Malformed` or `TimeoutError`."""
@@ -55,6 +77,12 @@ class Channel:
         if self._limit_mib is not None and length > self._limit_mib * 2**20:
             raise Malformed(f"a reply past the limit of {self._limit_mib:g} MiB (reply_limit_mib)")
         name, _, body = self._read(length, deadline).partition(b"\n")
+        if self._arrived:  # Files come only with `_Lent`, which the message to wait for follows.
+            for path in self.lent.values():
+                os.close(int(Path(path).name))
+            self.lent.clear()
+            self.lent[_Lent.model_validate_json(body).path] = f"/proc/self/fd/{self._arrived.pop()}"
+            return self.receive(*expected, timeout_s=timeout_s)
         for kind in expected:
             if kind.__name__.encode() == name:
                 try:
@@ -69,7 +97,13 @@ class Channel:
         data = bytearray()
         while len(data) < length:
             with self._attempt(deadline):
-                if not (piece := self.connection.recv(min(length - len(data), 1 << 20))):
+                wanted = min(length - len(data), 1 << 20)
+                if self._takes_files:
+                    piece, files, _, _ = socket.recv_fds(self.connection, wanted, 1)
+                    self._arrived += files
+                else:
+                    piece = self.connection.recv(wanted)
+                if not piece:
                     raise Closed
                 data += piece
         return bytes(data)

@@ -12,9 +12,13 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
+from harness import languages
+from harness.core import bundled
 from harness.process import descendants
 from harness.process.channel import Channel, Closed
 from harness.process.protocol import Spawn
+from harness.process.sandbox import policy
+from harness.process.sandbox.policy import Sandbox
 from harness.process.worker import Spawner
 
 
@@ -32,15 +36,44 @@ def become_worker(
             Path("/proc/self/oom_score_adj").write_text("1000")
     scratch = spawn.home / "scratch"
     os.chdir(scratch)
-    os.environ.update({"HOME": str(scratch), "TMPDIR": str(scratch)} | spawn.environment)
+    environment = {"HOME": str(scratch), "TMPDIR": str(scratch)} | spawn.environment
+    last_layer = _confine(spawn, spawn.sandbox) if spawn.sandbox else None
+    os.environ.update(environment | (_private_caches(scratch) if spawn.sandbox else {}))
     tempfile.tempdir = None
     if spawn.launcher:
         connection.set_inheritable(True)
-        interpreter = [sys.executable, "-m", __name__, spawn.role, str(connection.fileno())]
-        os.execvp(spawn.launcher[0], [*spawn.launcher, *interpreter])
-    spawner = [Spawner(requests, spawn.home.parent)] if requests else []
-    _run(spawn.role, Channel(connection), *spawner)
+        arguments = [spawn.role, str(connection.fileno())]
+        arguments += [last_layer.model_dump_json()] if last_layer else []
+        os.execvp(spawn.launcher[0], [*spawn.launcher, sys.executable, "-m", __name__, *arguments])
+    root = spawn.home / "workers" if spawn.sandbox else spawn.home.parent
+    spawner = [Spawner(requests, root)] if requests else []
+    _run(spawn.role, Channel(connection, takes_files=True), *spawner)
     os._exit(0)
+
+
+def _confine(spawn: Spawn, asked: Sandbox) -> Sandbox:
+    """Returns what the interpreter under a launcher has still to restrict itself to."""
+    gpu = spawn.environment.get("CUDA_VISIBLE_DEVICES") != ""
+    own = policy.around(spawn.home, asked, gpu=gpu)
+    layers = [policy.around(*spawn.within, gpu=gpu)] if spawn.within else []
+    if spawn.launcher:
+        # The interpreter's place in /proc is not known yet, and it has to find this package.
+        layers.append(own.allowing([bundled.PACKAGE.parent], [Path("/proc")]))
+    else:
+        layers.append(own)
+    for layer in layers:
+        layer.restrict_files()
+    policy.drop_powers()
+    return own
+
+
+def _private_caches(scratch: Path) -> dict[str, str]:
+    """A compiler's cache holds code, so a shared one would let a solution plant some."""
+    return {
+        variable: str(scratch / ".cache" / name)
+        for language in languages.LANGUAGES
+        for variable, name in language.cache_variables.items()
+    }
 
 
 def _run(module: str, *arguments: object) -> None:
@@ -55,4 +88,6 @@ def _run(module: str, *arguments: object) -> None:
 
 
 if __name__ == "__main__":
-    _run(sys.argv[1], Channel(socket.socket(fileno=int(sys.argv[2]))))
+    for text in sys.argv[3:]:
+        Sandbox.model_validate_json(text).restrict_files(signals=False)
+    _run(sys.argv[1], Channel(socket.socket(fileno=int(sys.argv[2])), takes_files=True))

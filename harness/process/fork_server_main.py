@@ -21,9 +21,8 @@ from typing import NoReturn
 from harness.core.patching import patched
 from harness.process import descendants, supervisor
 from harness.process.pausing import PauseClock
-from harness.process.protocol import Role, Spawn
-
-_REQUEST_BYTES = 1 << 17
+from harness.process.protocol import DESCRIPTORS, REQUEST_BYTES, Role, Spawn
+from harness.process.sandbox import policy
 
 
 def main(requests: socket.socket, root: Path) -> NoReturn:
@@ -32,12 +31,12 @@ def main(requests: socket.socket, root: Path) -> NoReturn:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     _preload()
     while True:
-        data, descriptors, _, _ = socket.recv_fds(requests, _REQUEST_BYTES, 4)
+        data, descriptors, _, _ = socket.recv_fds(requests, REQUEST_BYTES, DESCRIPTORS + 1)
         if not data:
             _shut_down(root)
         if os.fork() == 0:
             requests.close()
-            _become_supervisor(Spawn.model_validate_json(data), descriptors)
+            _become_supervisor(data, descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
 
@@ -49,6 +48,7 @@ def _preload() -> None:
     with patched(torch.cuda, "is_available", lambda: False):
         for role in Role:
             importlib.import_module(role)
+    policy.obstacle()  # Loads libseccomp, where there is one.
     # A collection in a worker would otherwise copy every page of these objects.
     gc.freeze()
     gc.enable()
@@ -71,14 +71,15 @@ def _shut_down(root: Path) -> NoReturn:
     os._exit(0)
 
 
-def _become_supervisor(spawn: Spawn, descriptors: list[int]) -> NoReturn:
+def _become_supervisor(request: bytes, descriptors: list[int]) -> NoReturn:
     for number in (signal.SIGIO, signal.SIGTERM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     try:
-        clock = PauseClock(descriptors[0])
-        sockets = [socket.socket(fileno=number) for number in descriptors[1:]]
+        spawn = Spawn.model_validate_json(request)
+        log, clock = descriptors[0], PauseClock(descriptors[1])
+        sockets = [socket.socket(fileno=number) for number in descriptors[2:]]
         with contextlib.suppress(FileNotFoundError):  # The owner let go before the start.
-            supervisor.supervise(spawn, clock, *sockets)
+            supervisor.supervise(spawn, log, clock, *sockets)
     except BaseException:
         traceback.print_exc()
     os._exit(0)

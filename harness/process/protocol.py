@@ -9,8 +9,12 @@ import psutil
 from harness.core.enums import StrEnum
 from harness.core.records import Failure, Record, Status
 from harness.core.settings import GIB, Settings
+from harness.process.sandbox.policy import Sandbox
 
-LOG_NAME = "output.log"
+REQUEST_BYTES = 1 << 17
+# Those sent with a `Spawn`: the log, the pause clock, the lifeline and the channel. A trusted
+# worker gets the fork server's socket as one more.
+DESCRIPTORS = 4
 
 
 class ResourceLimits(Record):
@@ -26,6 +30,12 @@ class ResourceLimits(Record):
             log_mib=settings.log_limit_mib,
             scratch_mib=settings.scratch_limit_mib,
         )
+
+    def narrowed(self, other: "ResourceLimits | None") -> "ResourceLimits":
+        """The lower of each limit."""
+        pairs = zip(self, other or self, strict=True)
+        lower = {name: min(filter(None, (a, b)), default=None) for (name, a), (_, b) in pairs}
+        return self.replace(**lower)
 
 
 class Role(StrEnum):
@@ -51,8 +61,12 @@ class Spawn(Record):
     trusted: bool
     launcher: list[str]
     """A command to run a new interpreter under, instead of using the forked one."""
-    gives_way_in: Path | None
-    """For a background worker, the folder of the lock that pauses it."""
+    background: bool
+    locks: Path
+    """The folder of the lock that pauses a background worker."""
+    sandbox: Sandbox | None
+    within: tuple[Path, Sandbox] | None = None
+    """The home and the sandbox of the confined worker that asked for this one."""
 
 
 class Exit(Record):
@@ -60,7 +74,7 @@ class Exit(Record):
 
     code: int | None = None
     """Negative for a signal. None where the supervisor ended it, or was itself killed."""
-    exceeded: Literal["memory", "log", "scratch"] | None = None
+    exceeded: Literal["memory", "log", "scratch", "processes"] | None = None
     limit: float = 0
 
     def failure(self, subject: str) -> Failure:
@@ -73,6 +87,9 @@ class Exit(Record):
         if self.exceeded == "scratch":
             limit = f"the limit of {self.limit:g} MiB (scratch_limit_mib)"
             return Failure(Status.REJECTED, f"{subject} wrote more to its files than {limit}")
+        if self.exceeded == "processes":
+            limit = f"the sandbox's limit of {self.limit:g} processes"
+            return Failure(Status.REJECTED, f"{subject} passed {limit}")
         if self.code is None:
             return Failure(Status.RUNTIME_ERROR, f"{subject} was killed")
         if self.code >= 0:

@@ -1,26 +1,25 @@
 """The parent of one worker. It enforces the limits, and leaves no descendant behind."""
 
 import contextlib
-import itertools
 import os
 import select
+import signal
 import socket
 
-from harness.core.settings import GIB, MIB
 from harness.process import descendants, entry
 from harness.process.channel import Channel, Closed
 from harness.process.locks import GivingWay
 from harness.process.pausing import PauseClock, Pauser
-from harness.process.protocol import LOG_NAME, Exit, ResourceLimits, Spawn
+from harness.process.protocol import Exit, Spawn
+from harness.process.sandbox.broker import Broker
 from harness.process.usage import Usage
 
 _POLL_S = 0.05
-# Finding descendants reads all of /proc, so it is done less often than weighing them.
-_POLLS_PER_SEARCH = 10
 
 
 def supervise(
     spawn: Spawn,
+    log: int,
     clock: PauseClock,
     lifeline: socket.socket,
     connection: socket.socket,
@@ -28,42 +27,38 @@ def supervise(
 ) -> None:
     """Run the worker until it ends, passes a limit, or the owner lets go of `lifeline`."""
     descendants.adopt_orphans()
-    log = os.open(spawn.home / LOG_NAME, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    broker = Broker(spawn, requests) if requests and spawn.sandbox else None
     worker = os.fork()
     if worker == 0:
         lifeline.close()
         clock.file.close()
-        entry.become_worker(spawn, log, connection, requests)
+        entry.become_worker(spawn, log, connection, broker.hand_over() if broker else requests)
     connection.close()
     try:
-        pauser = Pauser(GivingWay(spawn.gives_way_in), clock) if spawn.gives_way_in else None
-        usage = Usage(worker, spawn.owner, spawn.home / "scratch")
-        ending = Exit()
-        for poll in itertools.count(1):
-            if pauser:
-                pauser.poll()
-            if select.select([lifeline], [], [], _POLL_S)[0]:
-                break
-            ended, status = os.waitpid(worker, os.WNOHANG)
-            if spawn.limits and poll % _POLLS_PER_SEARCH == 0:
-                usage.search()
-            if spawn.limits and (excess := _excess(spawn.limits, log, usage)):
-                ending = excess
-                break
-            if ended:
-                ending = Exit(code=os.waitstatus_to_exitcode(status))
-                break
+        pauser = Pauser(GivingWay(spawn.locks), clock) if spawn.background else None
+        ending = _watch(worker, lifeline, Usage(worker, spawn, log), pauser, broker)
     finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(worker, signal.SIGKILL)  # All at once, however fast they multiply.
         descendants.kill_all()
     with contextlib.suppress(Closed):
         Channel(lifeline).send(ending)
 
 
-def _excess(limits: ResourceLimits, log: int, usage: Usage) -> Exit | None:
-    if os.fstat(log).st_size > limits.log_mib * MIB:
-        return Exit(exceeded="log", limit=limits.log_mib)
-    if usage.memory_exceeds(limits.memory_gib * GIB):
-        return Exit(exceeded="memory", limit=limits.memory_gib)
-    if limits.scratch_mib and usage.scratch_exceeds(limits.scratch_mib * MIB):
-        return Exit(exceeded="scratch", limit=limits.scratch_mib)
-    return None
+def _watch(
+    worker: int, lifeline: socket.socket, usage: Usage, pauser: Pauser | None, broker: Broker | None
+) -> Exit:
+    watched = [lifeline, broker.requests] if broker else [lifeline]
+    while True:
+        if pauser:
+            pauser.poll()
+        ready = select.select(watched, [], [], _POLL_S)[0]
+        if lifeline in ready:
+            return Exit()
+        if broker and ready:
+            broker.pass_on(worker)
+        ended, status = os.waitpid(worker, os.WNOHANG)
+        if excess := usage.excess():
+            return excess
+        if ended:
+            return Exit(code=os.waitstatus_to_exitcode(status))

@@ -4,15 +4,21 @@ import contextlib
 import os
 import re
 import stat
+import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import psutil
 
+from harness.core.settings import GIB, MIB
 from harness.process import descendants
+from harness.process.protocol import Exit, Spawn
 
 Inode = tuple[int, int]
 
+# A search reads all of /proc. It is made this often, or when the machine gains this many threads.
+_SEARCH_S, _BURST = 0.5, 128
+_MOST_PROCESSES = 256
 _KIB = 1 << 10
 # What an empty file counts as, so that the limit also bounds how many there are to look at.
 _LEAST_FILE_BYTES = 4096
@@ -21,22 +27,40 @@ _MAPPING = re.compile(r"^\S+ ...s \S+ (\w+):(\w+) (\d+).*\n(?:.*\n)*?Pss: +(\d+)
 
 
 class Usage:
-    """Kept by a supervisor. Files that `owner` holds open, such as shared tensors, are its own."""
+    """Kept by a supervisor. Files that the owner holds open, like shared tensors, do not count."""
 
-    def __init__(self, worker: int, owner: int, scratch: Path) -> None:
+    def __init__(self, worker: int, spawn: Spawn, log: int) -> None:
         self._members = [psutil.Process(worker)]
-        self._owner, self._scratch = owner, scratch
+        self._spawn, self._log = spawn, log
+        self._searched_at, self._tasks = time.monotonic(), _tasks()
         self._memory_files: dict[Inode, int] = {}
         self._deleted_files: dict[Inode, int] = {}
         self._owners_files: set[Inode] = set()
         self._overcount = 0
 
-    def search(self) -> None:
+    def excess(self) -> Exit | None:
+        """The limit that has been passed, if any."""
+        if not (limits := self._spawn.limits):
+            return None
+        if time.monotonic() > self._searched_at + _SEARCH_S or _tasks() > self._tasks + _BURST:
+            self._search()
+        if self._spawn.sandbox and len(self._members) > _MOST_PROCESSES:
+            return Exit(exceeded="processes", limit=_MOST_PROCESSES)
+        if os.fstat(self._log).st_size > limits.log_mib * MIB:
+            return Exit(exceeded="log", limit=limits.log_mib)
+        if self._memory_exceeds(limits.memory_gib * GIB):
+            return Exit(exceeded="memory", limit=limits.memory_gib)
+        if limits.scratch_mib and self._scratch_exceeds(limits.scratch_mib * MIB):
+            return Exit(exceeded="scratch", limit=limits.scratch_mib)
+        return None
+
+    def _search(self) -> None:
         """Find new descendants, and files that are open but in no folder. This is the slow part."""
         self._members, self._overcount = descendants.find(), 0
+        self._searched_at, self._tasks = time.monotonic(), _tasks()
         self._memory_files, self._deleted_files = {}, {}
         found = [one for member in self._members for one in _open_files(member.pid)]
-        self._owners_files = {_inode(facts) for _, facts in _open_files(self._owner)}
+        self._owners_files = {_inode(facts) for _, facts in _open_files(self._spawn.owner)}
         for name, facts in found:
             if _inode(facts) not in self._owners_files:
                 if name.startswith(_IN_MEMORY):
@@ -44,19 +68,20 @@ class Usage:
                 elif facts.st_nlink == 0:
                     self._deleted_files[_inode(facts)] = facts.st_blocks * 512
 
-    def memory_exceeds(self, limit_bytes: float) -> bool:
+    def _memory_exceeds(self, limit_bytes: float) -> bool:
         """Resident sizes are cheap to read and never too low, so most answers need no more."""
         if self._most_bytes() - self._overcount <= limit_bytes:
             return False
-        self.search()
+        self._search()
         apart = self._owners_files | set(self._memory_files)
         exact = sum(self._memory_files.values())
         exact += sum(_proportional_bytes(member, apart) for member in self._members)
         self._overcount = self._most_bytes() - exact
         return exact > limit_bytes
 
-    def scratch_exceeds(self, limit_bytes: float) -> bool:
-        total, folders = sum(self._deleted_files.values()), [str(self._scratch)]
+    def _scratch_exceeds(self, limit_bytes: float) -> bool:
+        total = sum(self._deleted_files.values())
+        folders = [str(self._spawn.home / name) for name in ("scratch", "workers")]
         while folders and total <= limit_bytes:
             try:
                 with os.scandir(folders.pop()) as entries:
@@ -69,11 +94,16 @@ class Usage:
             except (FileNotFoundError, NotADirectoryError):
                 pass
             except OSError:  # A folder that was made unreadable could hide any amount.
-                return True
+                if not self._spawn.trusted:  # A judge's workers answer for their own.
+                    return True
         return total > limit_bytes
 
     def _most_bytes(self) -> int:
         return sum(self._memory_files.values()) + sum(map(_resident_bytes, self._members))
+
+
+def _tasks() -> int:
+    return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
 
 
 def _inode(facts: os.stat_result) -> Inode:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import socket
+import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -15,27 +16,39 @@ from typing_extensions import Self
 from harness.core.errors import MachineFault
 from harness.core.text import abridged
 from harness.process import locks
-from harness.process.channel import Channel, Closed
+from harness.process.channel import Channel, Closed, Malformed
 from harness.process.pausing import PauseClock
-from harness.process.protocol import LOG_NAME, Exit, ResourceLimits, Role, Spawn
+from harness.process.protocol import Exit, ResourceLimits, Role, Spawn
+from harness.process.sandbox import policy
+from harness.process.sandbox.policy import Sandbox
 
+_LOG_NAME = "output.log"
 _KEPT_LOG_BYTES = 1 << 16
 # A process that is killed in the middle of a kernel takes a moment to leave the driver.
 _DYING_S = 30
 
 
+def remove_folder(folder: Path) -> None:
+    """A solution may leave folders that are unreadable, or too deep for Python's own function."""
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", folder], capture_output=True, check=False)
+
+
 class Worker:
     def __init__(
         self,
-        home: Path,
+        spawn: Spawn,
         connection: socket.socket,
         lifeline: socket.socket,
         pauses: PauseClock,
         reply_limit_mib: float | None,
     ) -> None:
         self.channel = Channel(connection, reply_limit_mib, self.clock)
-        self.scratch = home / "scratch"
-        self._home = home
+        self.scratch = spawn.home / "scratch"
+        self._home, self._confined = spawn.home, spawn.sandbox is not None
         self._lifeline = Channel(lifeline)
         self._pauses = pauses
         self._owner = os.getpid()
@@ -70,7 +83,7 @@ class Worker:
         """What it printed, without the middle if that was much."""
         try:
             with os.fdopen(
-                os.open(self._home / LOG_NAME, os.O_RDONLY | os.O_NONBLOCK), "rb"
+                os.open(self._home / _LOG_NAME, os.O_RDONLY | os.O_NONBLOCK), "rb"
             ) as file:
                 data = file.read(_KEPT_LOG_BYTES)
                 file.seek(max(len(data), os.fstat(file.fileno()).st_size - _KEPT_LOG_BYTES))
@@ -83,13 +96,28 @@ class Worker:
         """`text` without the scratch folder's path, which means nothing once it is gone."""
         return text.replace(f"{self.scratch}/", "")
 
+    def explain(self, reason: str) -> str:
+        """A reason for its failure, shortened, and with the remedy if the sandbox was the cause."""
+        return policy.with_remedy(self.shorten(reason)) if self._confined else self.shorten(reason)
+
+    def take(self, file: Path, into: Path) -> Path:
+        """Stop it, and move a file that it names into a folder. Any but its own is `Malformed`."""
+        self.stop()
+        if not (
+            os.path.realpath(file) == str(file)
+            and file.is_relative_to(self.scratch)
+            and file.is_file()
+        ):
+            raise Malformed("the name of a file that is not its own")
+        return Path(shutil.move(file, into / file.name))
+
     def close(self) -> None:
         self.stop()
         self.channel.connection.close()
         self._lifeline.connection.close()
         self._pauses.file.close()
         if os.getpid() == self._owner:
-            shutil.rmtree(self._home, ignore_errors=True)
+            remove_folder(self._home)
 
     def __enter__(self) -> Self:
         return self
@@ -115,14 +143,15 @@ class Spawner:
         trusted: bool = False,
         launcher: Sequence[str] = (),
         background: bool = False,
+        sandbox: Sandbox | None = None,
     ) -> Worker:
         """A `background` worker is paused while another holds `locks.exclusive("cpu")`."""
-        gives_way = background and not locks.is_held_here("cpu")
-        if limits and trusted:  # A problem may download its weights.
+        if limits and trusted and not sandbox:  # A problem may download its weights.
             limits = limits.replace(scratch_mib=None)
         try:
             home = Path(tempfile.mkdtemp(dir=self.root))
-            (home / "scratch").mkdir()
+            for name in ("scratch", "workers") if trusted else ("scratch",):
+                (home / name).mkdir()
             spawn = Spawn(
                 role=role,
                 owner=os.getpid(),
@@ -131,16 +160,18 @@ class Spawner:
                 limits=limits,
                 trusted=trusted,
                 launcher=list(launcher),
-                gives_way_in=locks.folder() if gives_way else None,
+                background=background and not locks.is_held_here("cpu"),
+                locks=locks.folder(),
+                sandbox=sandbox,
             )
             pauses = PauseClock()
             lifeline, far_lifeline = socket.socketpair()
             connection, far_connection = socket.socketpair()
-            with far_lifeline, far_connection:
+            with far_lifeline, far_connection, (home / _LOG_NAME).open("ab") as log:
                 ends = [far_lifeline, far_connection, *([self.requests] if trusted else [])]
-                passed = [pauses.file.fileno(), *(end.fileno() for end in ends)]
+                passed = [log.fileno(), pauses.file.fileno(), *(end.fileno() for end in ends)]
                 request = spawn.model_dump_json().encode()
                 socket.send_fds(self.requests, [request], passed)
         except OSError as error:
             raise MachineFault(f"cannot start a process in {self.root}: {error}") from error
-        return Worker(home, connection, lifeline, pauses, reply_limit_mib)
+        return Worker(spawn, connection, lifeline, pauses, reply_limit_mib)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import sys
 import time
 
 import psutil
@@ -13,7 +14,7 @@ from harness.core.errors import UserError
 from harness.process import locks
 from harness.process.channel import Closed
 from harness.process.fork_server import ForkServer
-from harness.process.protocol import Exit, Role
+from harness.process.protocol import Exit, ResourceLimits, Role
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,26 @@ def test_a_forked_owner_gets_its_own_server_and_leaves_the_first_alone(server):
     with worker:
         assert child.is_running() and worker.scratch.is_dir()
     assert works(server) and server.spawner.root == root
+
+
+@pytest.mark.parametrize(("held", "exceeded"), [(True, None), (False, "memory")])
+def test_memory_that_the_owner_holds_open_is_not_the_workers(server, held, exceeded):
+    limits = ResourceLimits(memory_gib=0.1, log_mib=1, scratch_mib=1)
+    with os.fdopen(os.memfd_create("tensors"), "r+b") as carrier:
+        carrier.truncate(200 << 20)
+        script = f"""
+import mmap, time
+file = open("/proc/{os.getpid()}/fd/{carrier.fileno()}", "r+b")
+print("open")
+block = mmap.mmap(file.fileno(), 0)
+block[::4096] = bytes(len(block) // 4096)
+time.sleep(1.5)"""
+        launcher = [sys.executable, "-c", script]
+        with server.spawner.spawn(Role.CANDIDATE, launcher=launcher, limits=limits) as worker:
+            eventually(worker.log)
+            if not held:
+                carrier.close()
+            assert worker.wait(60).exceeded == exceeded
 
 
 def test_a_removed_folder_is_made_again(server):

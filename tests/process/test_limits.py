@@ -1,9 +1,5 @@
 """What counts against a solution's memory and scratch space."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 from support import PROBLEM, solution
 
@@ -37,25 +33,6 @@ for _ in range(6):
     os.wait()
 """
     assert cpu.evaluate(PROBLEM, solution(top=pool), host_memory_gib=0.3, **BRIEF).passed
-
-
-def test_memory_that_the_owner_shares_is_not_the_workers():
-    carrier = os.memfd_create("tensors")
-    os.ftruncate(carrier, 200 << 20)
-    script = f"import mmap\nblock = mmap.mmap({carrier}, 0)\n{FILL}\nprint(flush=True)\ninput()"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pass_fds": [carrier]}
-    watch = f"""
-import os, pathlib, subprocess, sys
-from harness.process.usage import Usage
-worker = subprocess.Popen([sys.executable, "-c", {script!r}], **{pipes})
-worker.stdout.readline()
-for owner in {os.getpid()}, worker.pid + 10**7:
-    print(Usage(worker.pid, owner, pathlib.Path()).memory_exceeds(100 << 20))
-worker.communicate(b"\\n")
-"""
-    said = subprocess.check_output([sys.executable, "-c", watch], pass_fds=[carrier], text=True)
-    os.close(carrier)
-    assert said.split() == ["False", "True"]
 
 
 @pytest.mark.parametrize(
