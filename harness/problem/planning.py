@@ -13,9 +13,9 @@ from harness.core.jobs import Job, Source
 from harness.core.records import Key, Outcome, Result, Status
 from harness.core.settings import Settings
 from harness.core.text import printable
-from harness.problem import sweep
+from harness.problem import completion, sweep
 from harness.problem.discovery import Suite
-from harness.problem.reading import TooLarge, Unreadable, read_source, without_fences
+from harness.problem.reading import TooLarge, Unreadable, read_source, solution_code, without_fences
 from harness.problem.split import reference_half
 
 
@@ -37,17 +37,18 @@ class JobPlan:
             return self._refused(Status.PROBLEM_ERROR, error)
         try:
             solution = read_source(self.solution, limit_mib)
+            code = solution_code(solution)
         except Unreadable as error:
             status = Status.REJECTED if isinstance(error, TooLarge) else Status.BUILD_ERROR
             return self._refused(status, error)
-        code = without_fences(solution.text)
+        markdown = code and solution.path != completion.PATH
         return Job(
             key=self.key,
             reference=reference.replace(text=sweep.apply(self.point, reference.text)),
             solution=solution.replace(text=sweep.apply(self.point, code or solution.text)),
             paired=self.solution == self.problem,
             settings=settings,
-            findings={Finding.MARKDOWN_FENCES: "the file is Markdown"} if code else {},
+            findings={Finding.MARKDOWN_FENCES: "the file is Markdown"} if markdown else {},
         )
 
     def _refused(self, status: Status, error: Unreadable) -> Outcome:

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.core.jobs import Source
 from harness.core.settings import MIB
 from harness.core.text import decode, printable
-from harness.problem.split import parse
+from harness.problem import completion
 
 _NATIVE = ("c", "cc", "cpp", "cxx", "cu", "cuh", "h", "hh", "hpp", "inl")
 _NAMES_NATIVE_FILE = re.compile(rf"""\.({"|".join(_NATIVE)})["']|extra_include_paths""")
@@ -90,7 +90,7 @@ def without_fences(text: str) -> str | None:
     """The code between Markdown fences, on its own line numbers. None if it is not fenced."""
     lines = text.split("\n")
     fences = [number for number, line in enumerate(lines) if _FENCE.fullmatch(line)]
-    if not fences or _parses(text):
+    if not fences or completion.parses(text):
         return None
     # Models also write only the opening fence, or only the closing one.
     spans = itertools.pairwise([-1, *fences, len(lines)])
@@ -100,9 +100,14 @@ def without_fences(text: str) -> str | None:
     return solutions[-1] + "\n" if solutions else None
 
 
-def _parses(text: str) -> bool:
-    try:
-        parse(text)
-    except SyntaxError:
-        return False
-    return True
+def solution_code(source: Source) -> str | None:
+    """The code in a raw answer, or in a file that is one. None where the text is all there is."""
+    text = source.text
+    if source.path == completion.PATH:
+        if code := completion.final_code(text):
+            return code
+        raise Unreadable(completion.why_none(text))
+    if completion.parses(text):
+        return None
+    code = completion.final_code(text) or without_fences(text)
+    return code if code and code.split() != text.split() else None
