@@ -1,7 +1,9 @@
-"""Reads settings: `configs/default.yaml`, then a profile, then overrides, then flags."""
+"""Reads settings: the defaults, a file over what it extends, its overrides, and then flags."""
 
+import os
+import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +13,7 @@ import yaml
 
 from harness.core import bundled
 from harness.core.errors import UserError, suggest
+from harness.core.records import Key
 from harness.core.settings import MIB, Settings, validate, with_implied
 from harness.core.text import decode
 
@@ -26,11 +29,24 @@ class Config:
     overrides: dict[str, dict[str, Any]]
 
     def for_problem(self, name: str) -> Settings:
+        return self._overridden(lambda glob: fnmatchcase(name, glob))
+
+    def for_solution(self, key: Key) -> Settings:
+        return self._overridden(lambda glob: _applies(glob, key))
+
+    def _overridden(self, applies: Callable[[str], bool]) -> Settings:
         settings = self.base
-        for pattern, changes in self.overrides.items():
-            if fnmatchcase(name, pattern):
+        for glob, changes in self.overrides.items():
+            if applies(glob):
                 settings = settings.replace(**changes)
         return settings
+
+    def idle_overrides(self, keys: Iterable[Key]) -> list[str]:
+        """The globs that apply to none of `keys`."""
+        idle = list(self.overrides)
+        for key in keys:
+            idle = [glob for glob in idle if not _applies(glob, key)]
+        return idle
 
     def seeded(self, seed: int | None = None) -> "Config":
         """This config with its own seed, or else `seed`, or else a new one."""
@@ -43,37 +59,88 @@ class Config:
         return self.base.model_dump(mode="json") | {"overrides": self.overrides}
 
 
+def _applies(glob: str, key: Key) -> bool:
+    """Only a glob with a slash can name a solution, so `*norm*` is about problems alone."""
+    return key.matches([glob]) if "/" in glob else fnmatchcase(key.problem, glob)
+
+
 def new_seed() -> int:
     return secrets.randbits(48)
 
 
 def load_config(profile: str | Path | None = None, flags: Mapping[str, Any] = {}) -> Config:
     """Read a bundled profile by its name, or a YAML file, and lay `flags` over it."""
-    path = _find_profile(profile or "default")
-    values = read_yaml(bundled.CONFIGS / "default.yaml") | with_implied(read_yaml(path))
-    sections = _mapping(values.pop("overrides"), f"{path}: overrides")
-    base = validate(values, f"{path}: ")
-    overrides = {}
-    for pattern, section in sections.items():
-        where = f"{path}: overrides for '{pattern}'"
-        changes = with_implied(_mapping(section, where))
-        if shared := [key for key in changes if key in _RUN_WIDE]:
-            raise UserError(f"{where}: '{shared[0]}' holds for the whole run; move it to the top")
-        checked = base.changed(changes, f"{where}: ")
-        overrides[pattern] = checked.model_dump(
-            mode="json", include=set(changes) - set(with_implied(flags))
-        )
+    values = read_yaml(bundled.CONFIGS / "default.yaml")
+    del values["overrides"]
+    base = validate(values, "")
+    overrides: dict[str, dict[str, Any]] = {}
+    for path, layer in reversed(list(_layers(_find_profile(profile or "default", Path())))):
+        sections = _mapping(layer.pop("overrides", None), f"{path}: overrides")
+        base = base.changed(layer, f"{path}: ")
+        for glob, section in sections.items():
+            changes = _override(base, section, f"{path}: overrides for '{glob}'")
+            unflagged = {k: v for k, v in changes.items() if k not in with_implied(flags)}
+            overrides[glob] = overrides.pop(glob, {}) | unflagged
     return Config(base.changed(flags), overrides)
 
 
-def _find_profile(profile: str | Path) -> Path:
+def _override(base: Settings, section: object, where: str) -> dict[str, Any]:
+    changes = with_implied(_mapping(section, where))
+    if shared := [key for key in changes if key in _RUN_WIDE]:
+        raise UserError(f"{where}: '{shared[0]}' holds for the whole run; move it to the top")
+    return base.changed(changes, f"{where}: ").model_dump(mode="json", include=set(changes))
+
+
+def _layers(path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """A file's values, then those of the one that it extends, and so on."""
+    seen = set()
+    while path.resolve() not in seen:
+        seen.add(path.resolve())
+        layer = read_yaml(path)
+        parent = layer.pop("extends", None)
+        yield path, layer
+        if parent is None:
+            return
+        if not isinstance(parent, str):
+            raise UserError(f"{path}: extends takes the name of one profile or file")
+        try:
+            path = _find_profile(parent, path.parent)
+        except UserError as error:
+            raise UserError(f"{path}: extends {error}") from None
+    raise UserError(f"{path}: extends itself")
+
+
+def _find_profile(profile: str | Path, folder: Path) -> Path:
     named = {path.stem: path for path in bundled.CONFIGS.glob("*.yaml")}
     if isinstance(profile, str) and profile in named:
         return named[profile]
-    if not Path(profile).exists():
+    if not os.path.exists(folder / profile):  # noqa: PTH110 (Path's raises on a long name.)
         hint = "" if Path(profile).suffix else suggest(str(profile), named)
         raise UserError(f"{profile}: no such profile or file{hint}")
-    return Path(profile)
+    return folder / profile
+
+
+class _Loader(yaml.SafeLoader):
+    """Without YAML's surprises: a key is the text as typed and stands once, and 010 is ten."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    cause = f"'{key.value}' is given twice"
+                    raise yaml.MarkedYAMLError(problem=cause, problem_mark=key.start_mark)
+                seen.add(key.value)
+                key.tag = self.DEFAULT_SCALAR_TAG
+        return node
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> int:
+        padded = re.fullmatch(r"[-+]?0[0-9_]+", node.value)
+        return int(node.value) if padded else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -82,7 +149,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             data = file.read(_FILE_LIMIT_BYTES + 1)
         if len(data) > _FILE_LIMIT_BYTES:
             raise UserError(f"{path}: a settings file may hold at most 1 MiB")
-        return _mapping(yaml.safe_load(decode(data)), str(path))
+        return _mapping(yaml.load(decode(data), _Loader), str(path))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:

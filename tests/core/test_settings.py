@@ -35,6 +35,11 @@ def test_files_as_people_save_them(tmp_path, encoding):
         ("overrides: {'*': {timout_s: 1}}", r"overrides for '\*'.*did you mean 'timeout_s'"),
         ("overrides: {'*': {seed: 1}}", "holds for the whole run"),
         ("trials: 1\n  l2: [", "line 2: not valid YAML"),
+        ("trials: 1\nl2: warm\ntrials: 2", "line 3.*'trials' is given twice"),
+        ("overrides:\n  a: {}\n  'a': {}", "line 3.*'a' is given twice"),
+        ("extends: strickt", "extends strickt: no such.*did you mean 'strict'"),
+        ("extends: [ci, strict]", "one profile or file"),
+        ("extends: c.yaml", "extends itself"),
         ("- trials", "expected lines of the form"),
         ("#" * (2 << 20), "at most 1 MiB"),
     ],
@@ -50,3 +55,25 @@ def test_profiles_go_by_name():
     assert load_config("kernelbench").base.allow_input_changes
     with pytest.raises(UserError, match="did you mean 'strict'"):
         load_config("strickt")
+
+
+def test_numbers_and_names_are_read_as_typed(tmp_path):
+    text = "seed: 0123\nknown_failures: {1_10: a, 007: b, no: c}\n"
+    text += "overrides: {a: &short {trials: 2}, b: {<<: *short, l2: warm}}"
+    config = load(tmp_path, text)
+    assert (config.base.seed, list(config.base.known_failures)) == (123, ["1_10", "007", "no"])
+    assert config.for_problem("b").trials == 2
+
+
+def test_a_file_extends_a_file_that_extends_a_profile(tmp_path):
+    files = {
+        "team/base.yaml": "extends: ci\nl2: warm\noverrides: {a: {timeout_s: 5, sanitize: true}}",
+        "team/more.yaml": "extends: base.yaml\noverrides: {a: {timeout_s: 6}}",
+    }
+    config = load(write(tmp_path, files), "extends: team/more.yaml")
+    assert config.base == load_config("ci", {"l2": "warm"}).base
+    assert (config.for_problem("a").timeout_s, config.for_problem("a").sanitize) == (6, True)
+    assert load(tmp_path, "extends: ci\ntrials: 9").base.slow_budget_s is None
+    write(tmp_path, {"team/base.yaml": "trials: 0"})
+    with pytest.raises(UserError, match=r"base\.yaml: trials"):
+        load(tmp_path, "extends: team/more.yaml\ntrials: 1")
