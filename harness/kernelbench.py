@@ -67,9 +67,7 @@ def eval_kernel_against_ref(
     )
     if verbose:
         print(result.feedback)
-    fields = record(result)
-    if result.passed:
-        fields["metadata"]["correctness_trials"] = f"({trials} / {trials})"
+    fields = record(result, trials)
     if not (measure_performance and result.timing):
         return KernelExecResult(**fields | {"runtime": ABSENT, "runtime_stats": {}})
     if check_for_excessive_speedup and result.timing.speedup.value > excessive_speedup_threshold:

@@ -12,7 +12,12 @@ from harness.report.rows import COLUMNS
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("verdicts.md", [*Status, *Finding]), ("results.md", [*COLUMNS, *ENTRANT_COLUMNS])],
+    [
+        ("verdicts.md", [*Status, *Finding]),
+        ("results.md", COLUMNS),
+        # Each threshold has bounds and each status a count, and the page gives one of each.
+        ("leaderboards.md", [n for n in ENTRANT_COLUMNS if not re.match(r"n_|fast_.*_[lh]", n)]),
+    ],
 )
 def test_every_name_is_documented(page, names):
     text = (ROOT / "docs" / page).read_text()

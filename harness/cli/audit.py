@@ -4,6 +4,7 @@ import contextlib
 
 from harness.cli import options
 from harness.cli.output import say
+from harness.cli.suite import find_suite
 from harness.core.config import load_config
 from harness.judge.protocol import Audit
 from harness.problem.planning import read_reference
@@ -22,7 +23,7 @@ def audit(
 ) -> None:
     """Find problems on which a pass would mean little."""
     loaded = load_config(config, options.given(seed=seed, timeout_s=timeout)).seeded()
-    problems = options.find_suite(paths, None, only).problems
+    problems = find_suite(paths, None, only).problems
     flawed = 0
     with contextlib.closing(LocalPool(device, cache)) as pool:
         for problem in problems:

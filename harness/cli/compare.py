@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from harness.cli.options import RunFolder
-from harness.cli.output import say
+from harness.cli.output import say, warn
 from harness.core.errors import UserError
+from harness.core.runs import Difference, differences
+from harness.core.stats import Change
 from harness.report import comparison
 from harness.store import open_run
 
@@ -19,15 +21,24 @@ def compare(
 ) -> None:
     """Say of each solution whether it is faster, slower, the same or unclear in AFTER."""
     first, second = open_run(before), open_run(after)
-    comparisons = comparison.compare(first.results, second.results)
-    unlike = comparison.unlike_runs(first.info, second.info) or comparison.unlike_results(
-        comparisons
+    counts: Counter[Change] = Counter()
+    clocks: set[Difference] = set()
+
+    def counted(one: comparison.Comparison) -> comparison.Comparison:
+        counts[one.change] += 1
+        clocks.update(filter(None, [one.unlike_clocks]))
+        return one
+
+    table = comparison.comparison_table(
+        map(counted, comparison.compare(first.results, second.results))
     )
+    found = differences(first.info, second.info)
+    unlike = [one for one in found if one.spoils_times] or sorted(clocks)
     if unlike and not force:
-        raise UserError(f"the runs are unlike: {'; '.join(unlike)}; --force compares them anyway")
-    for difference in unlike:
-        say(f"Warning: {difference}")
-    if comparisons:
-        say(comparison.comparison_table(comparisons))
-    counts = Counter(one.change for one in comparisons)
+        listed = "; ".join(map(str, unlike))
+        raise UserError(f"the runs are unlike: {listed}; --force compares them anyway")
+    warn(*map(str, [*unlike, *(one for one in found if not one.spoils_times)]))
+    warn(*first.gaps, *second.gaps)
+    if counts:
+        say(table)
     say(", ".join(f"{count} {change}" for change, count in counts.items()) or "no results")

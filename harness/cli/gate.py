@@ -1,6 +1,7 @@
 """`gate`: a run whose exit status is the verdict."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +9,17 @@ from typer import Option
 
 from harness import store
 from harness.cli.options import RunOptions, takes_run_options
-from harness.cli.output import require_writable, save, say
-from harness.cli.run import judge_suite
-from harness.core.config import read_yaml
+from harness.cli.output import json_lines, require_writable, save, say
+from harness.cli.run import Judged, judge_suite
+from harness.core.config import Config, read_yaml
 from harness.core.errors import UserError
-from harness.core.runs import RunInfo
+from harness.core.runs import RunInfo, differences
 from harness.problem.discovery import NoProblems
 from harness.report import ci
-from harness.report.comparison import compare, unlike_results, unlike_runs
-from harness.report.gate import Rules, decide
+from harness.report.comparison import compare
+from harness.report.gate import Gate, Rules, decide
 
-_DEFAULT_SLOWDOWN_PERCENT = 5
+_SLOWDOWN_PERCENT = 5
 
 
 @takes_run_options
@@ -51,32 +52,54 @@ def gate(
         known = config.base.changed(listed, f"{known_failures}: ").known_failures
     earlier = store.open_run(against) if against else None
     require_writable(junit, summary)
+    with json_lines(options.json) as emit:
+        judged = Judged(emit)
+        notes = _judge_against(earlier, options, config, judged)
+        rules = Rules(
+            min_speedup=min_speedup,
+            against={result.key: result for result in earlier.results} if earlier else {},
+            max_slowdown_percent=_SLOWDOWN_PERCENT if max_slowdown is None else max_slowdown,
+            allow_unrun=allow_unrun,
+            known_failures=known,
+        )
+        decision = decide(judged.results, rules, notes)
+        _announce(decision, junit, summary)
+    return 0 if decision.holds else 1
 
-    def refuse(differences: list[str]) -> None:
-        if differences:
-            raise UserError(f"--against {against}: the runs are unlike: {'; '.join(differences)}")
+
+def _judge_against(
+    earlier: store.Run | None, options: RunOptions, config: Config, judged: Judged
+) -> list[str]:
+    """Refuses an `earlier` run whose times are unlike. Returns what the verdict must mention."""
+    notes = earlier.gaps if earlier else []
+
+    def refuse(unlike: Iterable[object]) -> None:
+        if listed := "; ".join(sorted(set(map(str, unlike)))):
+            raise UserError(
+                f"--against {earlier and earlier.folder}: the runs are unlike: {listed}"
+            )
 
     def approve(info: RunInfo) -> None:
-        refuse(unlike_runs(earlier.info, info) if earlier else [])
+        found = differences(earlier.info, info) if earlier else []
+        refuse(one for one in found if one.spoils_times)
+        if found:
+            notes.append(f"The earlier run was judged otherwise: {'; '.join(map(str, found))}.")
 
     try:
-        results = judge_suite(options, config, approve)
+        judge_suite(options, config, judged, approve)
     except NoProblems as error:
         say(str(error))
-        results = []
-    before = earlier.results if earlier else []
-    comparisons = compare(before, results)
-    refuse(unlike_results(comparisons))
-    if earlier and results and not any(one.before and one.after for one in comparisons):
-        refuse(["they have no solution in common"])
-    rules = Rules(
-        min_speedup=min_speedup,
-        against={result.key: result for result in before},
-        max_slowdown_percent=_DEFAULT_SLOWDOWN_PERCENT if max_slowdown is None else max_slowdown,
-        allow_unrun=allow_unrun,
-        known_failures=known,
-    )
-    decision = decide(results, rules)
+    results = judged.results
+    if earlier and results:
+        refuse(filter(None, (one.unlike_clocks for one in compare(earlier.results, results))))
+        if results.keys().isdisjoint(earlier.results.keys()):
+            refuse(["they have no solution in common"])
+    if judged.reused:
+        notes.append(f"Reused by --resume, and not judged now: {judged.reused} of {len(results)}.")
+    return notes
+
+
+def _announce(decision: Gate, junit: Path | None, summary: Path | None) -> None:
     for check in decision.checks:
         if check.message:
             say(f"{check.state}: {check.result.key}: {check.message}")
@@ -87,5 +110,5 @@ def gate(
     if os.environ.get("GITHUB_ACTIONS") == "true":
         for line in ci.annotations(decision):
             print(line)
-    say(str(decision))
-    return 0 if decision.holds else 1
+    for line in (*decision.caveats, str(decision)):
+        say(line)

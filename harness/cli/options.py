@@ -1,25 +1,29 @@
 """The options that several commands share."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
 import re
+import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
-from harness.core import bundled
+from harness.cli.output import warn
 from harness.core.config import Config, load_config
 from harness.core.errors import UserError
-from harness.problem.discovery import Suite, discover
 
 Paths = Annotated[
     list[Path] | None, Argument(help="Problem files or folders. Default: the bundled ones.")
 ]
 Solutions = Annotated[
-    Path | None, Option(metavar="DIR", help="Default: `solutions` beside the problems folder.")
+    list[Path] | None,
+    Option(metavar="DIR", help="Default: `solutions` beside the problems. Repeat for entrants."),
 ]
 Only = Annotated[
     list[str] | None, Option(metavar="GLOB", help="Only these problems, or problem/solution pairs.")
@@ -35,11 +39,25 @@ CacheFolder = Annotated[
 Seed = Annotated[int | None, Option(metavar="N", help="Default: a new one for each run.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="Run time of one solution.")]
 RunFolder = Annotated[Path, Argument(help="A run folder.")]
+Json = Annotated[bool, Option("--json", help="Print one result a line, and nothing else.")]
+
+# These choose what is judged, where that happens and what is kept. They change no result.
+_NO_BEARING = """
+    paths only out resume label cache seed jobs sweep shard ray detail json
+"""
 
 
-def find_suite(paths: list[Path] | None, solutions: Path | None, only: list[str] | None) -> Suite:
-    suite = discover(paths or [bundled.PROBLEMS], solutions)
-    return suite.only(only) if only else suite
+class Command(TyperCommand):
+    """Says so when an option that takes one value is given several, of which the last counts."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, order = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(order).items():
+            last = values.get(option.name or "")
+            if count > 1 and isinstance(last, str):
+                with contextlib.redirect_stdout(sys.stderr):
+                    warn(f"{option.opts[0]} is given {count} times; only the last counts: {last}")
+        return super().parse_args(ctx, args)
 
 
 def given(**flags: object) -> dict[str, object]:
@@ -79,6 +97,7 @@ class RunOptions:
     shard: Annotated[str, Option(metavar="I/N", help="Judge part I of N, from 1.")] = "1/1"
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster, or `local`.")] = None
     detail: Annotated[bool, Option("--detail", help="Show each solution in full.")] = False
+    json: Json = False
 
     def load_config(self) -> Config:
         flags = given(
@@ -95,11 +114,22 @@ class RunOptions:
         return load_config(self.config, flags | ({"timing": False} if self.no_timing else {}))
 
     @property
-    def part(self) -> slice:
+    def part(self) -> tuple[int, int]:
         match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", self.shard)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
             raise UserError(f"--shard {self.shard}: expected I/N, with I from 1 to N")
-        return slice(int(match[1]) - 1, None, int(match[2]))
+        return int(match[1]), int(match[2])
+
+    @property
+    def arguments(self) -> list[str]:
+        """What to type to have a solution judged in the same way again, but for the seed."""
+        words = list(map(str, self.paths or []))
+        for field in dataclasses.fields(self):
+            value, flag = getattr(self, field.name), f"--{field.name.replace('_', '-')}"
+            if field.name not in _NO_BEARING.split() and value != field.default:
+                for one in value if isinstance(value, list) else [value]:
+                    words += [flag] if one is True else [flag, str(one)]
+        return [word.encode(errors="replace").decode() for word in words]
 
 
 def takes_run_options(command: Callable[..., int]) -> Callable[..., int]:

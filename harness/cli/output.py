@@ -1,9 +1,11 @@
 """Printing. A terminal gets colour and live progress; anything else gets plain lines."""
 
 import contextlib
+import json
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from rich.text import Text
 from harness.core.files import write_whole, writing
 from harness.core.records import Result
 from harness.core.text import one_line, printable
-from harness.report.results import detail, note, remedies, results_table, speedup, tally
+from harness.report.results import Tally, detail, note, results_table, speedup
 from harness.report.table import Table
 
 # Beyond this, laying out a rich table takes seconds.
@@ -22,8 +24,8 @@ _MOST_RICH_ROWS = 300
 
 
 def say(item: str | Table = "") -> None:
-    console = Console()
     if isinstance(item, Table) and sys.stdout.isatty() and len(item.rows) <= _MOST_RICH_ROWS:
+        console = Console()
         console.print(item.fitted(console.width).rich())
         return
     text = item.plain() if isinstance(item, Table) else printable(item)
@@ -33,8 +35,27 @@ def say(item: str | Table = "") -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
+def warn(*messages: str) -> None:
+    for message in messages:
+        say(f"Warning: {one_line(message, 2000)}")
+
+
 def complain(message: str) -> None:
     print(f"error: {one_line(message, 2000)}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def json_lines(wanted: bool) -> Iterator[Callable[[Result], None]]:
+    """If `wanted`, what this yields prints a result, and all else goes to standard error."""
+    out = sys.stdout
+
+    def emit(result: Result) -> None:
+        # ASCII survives any locale, and GitHub's runner obeys `##[` wherever it stands.
+        line = re.sub(r"[^\0-\x7f]+", lambda m: json.dumps(m[0])[1:-1], result.model_dump_json())
+        print(line.replace("##[", r"#\u0023[") + "\n", end="", file=out, flush=True)
+
+    with contextlib.redirect_stdout(sys.stderr if wanted else out):
+        yield emit if wanted else lambda result: None
 
 
 def show_results(results: Sequence[Result], *, in_detail: bool = False) -> None:
@@ -43,18 +64,21 @@ def show_results(results: Sequence[Result], *, in_detail: bool = False) -> None:
         for item in (*detail(result), ""):
             say(item)
     terminal = sys.stdout.isatty()
+    tally, notes = Tally(), defaultdict(list)
+
+    def counted(result: Result) -> Result:
+        tally.add(result)
+        if terminal and note(result):
+            notes[note(result)].append(result.key)
+        return result
+
     if results:
-        say(results_table(results, notes=not terminal))
-    if terminal:
-        notes: dict[str, list[str]] = {}
-        for result in filter(note, results):
-            notes.setdefault(note(result), []).append(str(result.key))
-        for text, names in notes.items():
-            more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-            Console().print(Text.assemble((f"{names[0]}{more}: ", "bold"), text))
-    for line in remedies(results):
+        say(results_table(map(counted, results), notes=not terminal))
+    for text, keys in notes.items():
+        more = f" and {len(keys) - 1} more" if len(keys) > 1 else ""
+        Console().print(Text.assemble((f"{keys[0]}{more}: ", "bold"), text))
+    for line in (*tally.remedies, str(tally)):
         say(line)
-    say(tally(results))
 
 
 @contextlib.contextmanager

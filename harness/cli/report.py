@@ -1,19 +1,17 @@
 """`report`: show a stored run again, or export it."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from harness.cli.options import Only, RunFolder
-from harness.cli.output import require_writable, save, say, show_results
+from harness.cli.options import Json, Only, RunFolder
+from harness.cli.output import json_lines, require_writable, save, say, show_results, warn
 from harness.core.errors import UserError
-from harness.report import rows
-from harness.report.eval_results import eval_results
+from harness.report import eval_results, rows
 from harness.report.html import render
-from harness.store import open_run
+from harness.store import Run, open_run
 
 
 def report(
@@ -25,22 +23,41 @@ def report(
     kernelbench: Annotated[
         Path | None, Option(metavar="FILE", help="Write KernelBench's eval_results.json.")
     ] = None,
+    kernelbench_baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the references' times to go with it.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
     """Show a run's table again, or write it as a page or another file."""
-    stored = open_run(run)
-    if only:
-        picked = [result for result in stored.results if result.key.matches(only)]
-        if not picked:
-            raise UserError(f"--only {', '.join(only)} matches no result in {run}")
-        stored = dataclasses.replace(stored, results=picked, info=stored.info.replace(unsolved=[]))
-    require_writable(html, csv, kernelbench)
-    if html:
-        save(html, render(stored))
-    if csv:
-        save(csv, rows.results_csv(stored.results))
-    if kernelbench:
-        save(kernelbench, json.dumps(eval_results(stored.results), indent=2) + "\n")
-    if written := [str(path) for path in (html, csv, kernelbench) if path]:
-        say(f"Wrote {', '.join(written)}")
-    else:
-        show_results(stored.results, in_detail=detail)
+    files = [html, csv, kernelbench, kernelbench_baseline]
+    stored = open_run(run).only(only) if only else open_run(run)
+    if only and not stored.results:
+        raise UserError(f"--only {', '.join(only)} matches no result in {run}")
+    require_writable(*files)
+    with json_lines(as_json) as emit:
+        if html:
+            save(html, render(stored))
+        if csv:
+            save(csv, rows.results_csv(stored.results))
+        if kernelbench or kernelbench_baseline:
+            _export(stored, kernelbench, kernelbench_baseline)
+        for result in stored.results if as_json else ():
+            emit(result)
+        if any(files):
+            say(f"Wrote {', '.join(map(str, filter(None, files)))}")
+        elif not as_json:
+            show_results(stored.results, in_detail=detail)
+        warn(*stored.gaps)
+
+
+def _export(run: Run, results: Path | None, baseline: Path | None) -> None:
+    if baseline:
+        save(baseline, json.dumps(eval_results.baseline(run), indent=2) + "\n")
+    if results:
+        save(results, json.dumps(eval_results.eval_results(run), indent=2) + "\n")
+        warn(*eval_results.caveats(run))
+    if not baseline:
+        warn(
+            "KernelBench's stored baselines include launch time, which these runtimes leave out. "
+            "For true speedups add --kernelbench-baseline FILE, and give it as baseline_file="
+        )

@@ -3,45 +3,76 @@
 import contextlib
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
 from harness import store
-from harness.cli.options import RunOptions, find_suite, takes_run_options
-from harness.cli.output import progress_of, say, show_results
+from harness.cli.options import RunOptions, takes_run_options
+from harness.cli.output import json_lines, progress_of, say, show_results, warn
+from harness.cli.suite import find_suite, name_unpaired
 from harness.core.config import Config
-from harness.core.errors import UserError
+from harness.core.errors import MachineFault, UserError
 from harness.core.files import write_whole
 from harness.core.jobs import Job
-from harness.core.records import Outcome, Result, Status
-from harness.core.runs import RunInfo
-from harness.core.text import one_line
-from harness.problem.discovery import Suite
+from harness.core.records import Key, Outcome, Result, Status
+from harness.core.runs import Planned, RunInfo
+from harness.core.text import one_line, printable
+from harness.problem.discovery import NoProblems, Suite, kernelbench_id
+from harness.problem.imports import OwnPackages
 from harness.problem.planning import JobPlan, plan
 from harness.problem.sweep import parse_sweep
 from harness.report import rows
 from harness.schedule.executor import Executor
 from harness.schedule.opening import open_queue
+from harness.store.results import pack
+from harness.store.writing import DAMAGED
 
-_MOST_NAMED = 20
+
+@dataclass
+class Judged:
+    """The results that were asked for, as they came: solutions can write to the run folder."""
+
+    emit: Callable[[Result], None]
+    reused: int = 0
+    _packed: dict[Key, bytes] = field(default_factory=dict)
+
+    def add(self, result: Result) -> None:
+        self._packed[result.key] = pack(result.model_dump_json())
+        self.emit(result)
+
+    @property
+    def results(self) -> store.Results:
+        return store.Results(self._packed)
 
 
 @takes_run_options
 def run(options: RunOptions) -> int:
     """Judge every solution of the problems under PATHS."""
-    results = judge_suite(options, options.load_config())
-    return int(any(result.status is Status.HARNESS_ERROR for result in results))
+    with json_lines(options.json) as emit:
+        judged = Judged(emit)
+        judge_suite(options, options.load_config(), judged)
+    return int(any(result.status is Status.HARNESS_ERROR for result in judged.results))
 
 
 def judge_suite(
-    options: RunOptions, config: Config, approve: Callable[[RunInfo], None] = lambda info: None
-) -> list[Result]:
-    """Returns the results of the solutions asked for. `approve` may refuse the run as it starts."""
+    options: RunOptions,
+    config: Config,
+    judged: Judged,
+    approve: Callable[[RunInfo], None] = lambda info: None,
+) -> None:
+    """Fills `judged`. `approve` may refuse the run as it starts."""
     if options.resume and not options.out:
         raise UserError("--resume needs --out, the folder of the run to go on with")
-    suite = find_suite(options.paths, options.solutions, options.only)
-    entries = plan(suite, config, parse_sweep(options.sweep or []))[options.part]
+    suite = find_suite(options.paths, options.solutions, options.only, config)
+    index, count = options.part
+    entries = plan(suite, config, parse_sweep(options.sweep or []))[index - 1 :: count]
     name_unpaired(suite)
+    if (suite.strays or suite.misnamed) and len(suite.unsolved) == len(suite.problems):
+        raise NoProblems(
+            "no solution belongs to a problem; one lies at solutions/PROBLEM/NAME.py or "
+            "solutions/ENTRANT/PROBLEM.py"
+        )
     with contextlib.ExitStack() as stack:
         # A folder that is refused should be so at once. A new one should not be made in vain.
         writer = options.out and stack.enter_context(
@@ -50,63 +81,83 @@ def judge_suite(
         queue = open_queue(options.device, options.cache, options.jobs, options.ray)
         stack.callback(queue.close)
         config = config.seeded(writer.earlier.seed if writer and writer.earlier else None)
-        info = RunInfo(
-            started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-            seed=config.base.seed,
-            settings=config.as_json(),
-            hardware=queue.hardware,
-            versions=queue.versions,
-            label=one_line(options.label),
-            unsolved=suite.unsolved,
-        )
+        info = _describe(options, config, suite, entries, queue)
         approve(info)
         writer = writer or stack.enter_context(
             store.RunWriter(store.new_folder(Path("results")), resume=False)
         )
         writer.begin(info)
         say(f"Judging {len(entries)} on {info.hardware_names}, with seed {info.seed}")
+        if writer.set_aside:
+            warn(f"damaged lines of {store.RESULTS} were moved to {writer.folder / DAMAGED}")
         try:
-            _judge(entries, config, queue, writer)
-        except (KeyboardInterrupt, UserError):
+            _judge(entries, config, queue, writer, judged)
+        except (KeyboardInterrupt, UserError, MachineFault):
             queue.close()
             with contextlib.suppress(UserError):
-                _conclude(writer.folder, entries, options)
+                _conclude(writer.folder, judged, options)
             say(f"Stopped early. To go on, add: --resume --out {shlex.quote(str(writer.folder))}")
             raise
         queue.close()
-        return _conclude(writer.folder, entries, options)
+        _conclude(writer.folder, judged, options)
 
 
-def name_unpaired(suite: Suite) -> None:
-    for title, names in (("No solution", suite.unsolved), ("No problem", suite.strays)):
-        if names:
-            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-            listed = ", ".join(one_line(str(name)) for name in names[:_MOST_NAMED])
-            say(f"{title} for: {listed}{more}")
+def _describe(
+    options: RunOptions, config: Config, suite: Suite, entries: list[JobPlan], queue: Executor
+) -> RunInfo:
+    numbered = {problem.name: kernelbench_id(problem.path) for problem in suite.problems}
+    return RunInfo(
+        started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        seed=config.base.seed,
+        settings=config.as_json(),
+        hardware=queue.hardware,
+        versions=queue.versions,
+        label=one_line(options.label),
+        unsolved=suite.unsolved,
+        arguments=options.arguments,
+        shards=[options.part],
+        levels={name: found[0] for name, found in numbered.items() if found},
+        planned=[
+            Planned(**entry.key._asdict(), path=printable(str(entry.solution))) for entry in entries
+        ],
+    )
 
 
 def _judge(
-    entries: list[JobPlan], config: Config, queue: Executor, writer: store.RunWriter
+    entries: list[JobPlan], config: Config, queue: Executor, writer: store.RunWriter, judged: Judged
 ) -> None:
+    packages = OwnPackages()
+    digests: dict[Key, str] = {}  # Of the jobs that the queue has.
     with progress_of(len(entries)) as advance:
 
         def missing() -> Iterator[Job | Outcome]:
             for entry in entries:
-                job = entry.read(config.for_problem(entry.key.problem))
-                if isinstance(job, Job) and writer.has(job.key, job.digest):
-                    advance(None)
-                else:
-                    yield job
+                job = entry.read(config.for_solution(entry.key))
+                if isinstance(job, Job):
+                    digest = packages.digest(job)
+                    if stored := writer.reusable(job.key, digest):
+                        judged.reused += 1
+                        judged.add(stored)
+                        advance(None)
+                        continue
+                    digests[job.key] = digest
+                yield job
 
         for outcome in queue.run(missing()):
-            advance(writer.append(outcome))
+            result = outcome.result.replace(digest=digests.pop(outcome.result.key, ""))
+            result = writer.append(outcome.replace(result=result))
+            judged.add(result)
+            advance(result)
+    if digests:
+        raise MachineFault(f"the queue ended without a result for {next(iter(digests))}")
 
 
-def _conclude(folder: Path, entries: list[JobPlan], options: RunOptions) -> list[Result]:
-    stored = store.open_run(folder).results
-    write_whole(folder / store.TABLE, [rows.results_csv(stored)])
-    asked = {entry.key for entry in entries}
-    results = [result for result in stored if result.key in asked]
+def _conclude(folder: Path, judged: Judged, options: RunOptions) -> None:
+    results = judged.results
     show_results(results, in_detail=options.detail)
+    if judged.reused:
+        say(f"{judged.reused} of these were in the folder already, and are reused.")
+    stored = store.open_run(folder)
+    write_whole(folder / store.TABLE, [rows.results_csv(stored.results)])
+    warn(*stored.gaps)
     say(f"Results are in {folder}")
-    return results

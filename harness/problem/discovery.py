@@ -5,7 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.core.errors import UserError
 from harness.core.records import Key
@@ -16,6 +18,7 @@ INLINE = "inline"
 
 _KERNELBENCH_SOLUTION = re.compile(r"level_(\d+)_problem_(\d+)_sample_(\d+)_kernel\.py")
 _KERNELBENCH_PROBLEM = re.compile(r".*/level(\d+)/(\d+)_[^/]*\.py")
+_NEARLY_PYTHON = re.compile(r".*\.py(\.\w+)?", re.IGNORECASE)
 # Enough to recognise a problem. The source limit itself applies when the file is judged.
 _GLANCE_BYTES = 16 << 20
 
@@ -41,6 +44,13 @@ class Suite:
     problems: list[Problem]
     strays: list[Path]
     """Solutions that have no problem."""
+    misnamed: list[Path] = field(default_factory=list)
+    """Files such as `a.PY` and `a.py.txt`, which are not read."""
+
+    @property
+    def keys(self) -> list[Key]:
+        """A problem with no solution has one with an empty name."""
+        return [Key(one.name, name) for one in self.problems for name in one.solutions or [""]]
 
     @property
     def unsolved(self) -> list[str]:
@@ -68,51 +78,97 @@ def kernelbench_id(path: Path) -> tuple[int, int] | None:
     return (int(match[1]), int(match[2])) if match else None
 
 
-def discover(paths: Sequence[Path], solutions: Path | None = None) -> Suite:
-    if solutions is not None and not solutions.is_dir():
-        raise UserError(f"{solutions}: no such folder of solutions")
+def discover(paths: Sequence[Path], *solutions: Path | None) -> Suite:
+    """With several folders of `solutions`, each is an entrant's."""
+    entrants = _entrants(list(filter(None, solutions)))
     problems: dict[str, Problem] = {}
     folders: dict[Path, _SolutionsFolder] = {}
+    pairings: list[tuple[_SolutionsFolder, Problem, Path]] = []
     expected: set[Path] = set()
     for path in paths:
         root = _problems_root(path)
-        location = _absolute(solutions or _beside(root))
-        if location not in folders:
-            folders[location] = _SolutionsFolder(location)
-        found, misfits = _problems_under(path, location)
+        locations = entrants or {_beside(root): ""}
+        found, misfits = _problems_under(path, list(locations))
         expected.update(misfits)
         for problem in found:
             known = problems.setdefault(problem.name, problem)
             if not known.path.samefile(problem.path):
                 raise UserError(f"{known.path} and {problem.path} are both problem '{known.name}'")
-            if known is problem:
-                folders[location].pair(problem, root)
-        # Whoever names part of a problems folder does not expect every solution to be used.
-        if solutions or _absolute(path) == root:
-            expected.update(folders[location].files)
+        for location, entrant in locations.items():
+            if location not in folders:
+                folders[location] = _SolutionsFolder(location, entrant)
+            pairings += [(folders[location], p, root) for p in found if problems[p.name] is p]
+            # Whoever names part of a problems folder does not expect every solution to be used.
+            if entrants or _absolute(path) == root:
+                expected.update(folders[location].files)
+    top_names = {name.partition("/")[0] for name in problems}
+    for folder, problem, root in pairings:
+        folder.pair(problem, root, top_names)
     used = {_absolute(p) for one in problems.values() for p in (one.path, *one.solutions.values())}
-    return Suite(list(problems.values()), sorted(map(_short, expected - used)))
+    left = sorted(map(_short, expected - used))
+    strays, misnamed = list(filter(_is_python, left)), list(filterfalse(_is_python, left))
+    return Suite(list(problems.values()), strays, misnamed)
+
+
+def _entrants(solutions: Sequence[Path]) -> dict[Path, str]:
+    """A name for each folder: its own, or as much of its path as tells it from the others."""
+    for folder in solutions:
+        if not folder.is_dir():
+            raise UserError(f"{folder}: no such folder of solutions")
+    folders = list(dict.fromkeys(map(_absolute, solutions)))
+    if len(folders) < 2:
+        return dict.fromkeys(folders, "")
+    if len({folder.name for folder in folders}) == len(folders):
+        return {folder: folder.name for folder in folders}
+    shared = len(Path(os.path.commonpath([folder.parent for folder in folders])).parts)
+    return {folder: "-".join(folder.parts[shared:]) for folder in folders}
+
+
+class _Match(NamedTuple):
+    """A file as the solution of some problem."""
+
+    name: str
+    path: Path
+    entrant_folder: str = ""
+    """The subfolder that this takes to be an entrant's."""
 
 
 class _SolutionsFolder:
-    def __init__(self, location: Path) -> None:
-        self.files = list(_python_files(location))
-        self._by_problem: dict[object, list[tuple[str, Path]]] = defaultdict(list)
-        for path in self.files:
-            below = path.relative_to(location)
-            if match := _KERNELBENCH_SOLUTION.fullmatch(below.as_posix()):
-                level, number, sample = map(int, match.groups())
-                self._by_problem[level, number].append((f"sample_{sample}", path))
-            else:
-                self._by_problem[_name(below)].append((location.name, path))
-                self._by_problem[one_line(below.parent.as_posix())].append((path.stem, path))
+    """Holds solutions directly, or in a subfolder for each entrant."""
 
-    def pair(self, problem: Problem, root: Path) -> None:
+    def __init__(self, location: Path, entrant: str) -> None:
+        self.files = list(_files(location))
+        self._by_problem: dict[object, list[_Match]] = defaultdict(list)
+        for path in filter(_is_python, self.files):
+            below = path.relative_to(location)
+            for key, name in _readings(below):
+                self._by_problem[key].append(_Match(_joined(entrant, name) or location.name, path))
+            top, *rest = below.parts
+            for key, name in _readings(Path(*rest)) if rest else ():
+                self._by_problem[key].append(_Match(_joined(entrant, top, name), path, top))
+
+    def pair(self, problem: Problem, root: Path, top_names: set[str]) -> None:
+        """A subfolder that is named as a problem, or a folder of them, is no entrant's."""
         own = _absolute(problem.path)
         for key in (problem.name, _name(own.relative_to(root)), kernelbench_id(own)):
-            for name, path in self._by_problem.get(key, []):
-                if path != own:
+            for name, path, top in self._by_problem.get(key, []):
+                taken = top and (
+                    top in top_names or (root / top).is_dir() or (root / f"{top}.py").exists()
+                )
+                if path != own and not taken:
                     problem.add(name, _short(path))
+
+
+def _readings(below: Path) -> list[tuple[object, str]]:
+    """Each problem that a file at this place may solve, and the solution's name if it has one."""
+    if match := _KERNELBENCH_SOLUTION.fullmatch(below.as_posix()):
+        level, number, sample = map(int, match.groups())
+        return [((level, number), f"sample_{sample}")]
+    return [(_name(below), ""), (one_line(below.parent.as_posix()), below.stem)]
+
+
+def _joined(*names: str) -> str:
+    return "/".join(filter(None, names))
 
 
 def _problems_root(path: Path) -> Path:
@@ -128,18 +184,16 @@ def _beside(root: Path) -> Path:
     return root.parent / "solutions"
 
 
-def _problems_under(path: Path, solutions: Path) -> tuple[list[Problem], list[Path]]:
-    """The problems, and the files that have a `ModelNew` and are no problem."""
+def _problems_under(path: Path, solutions: list[Path]) -> tuple[list[Problem], list[Path]]:
+    """The problems, and the files that are misnamed, or have a `ModelNew` and are no problem."""
+    problems, misfits = [], []
     if path.is_dir():
-        inside = _absolute(path) in solutions.parents
-        names = {
-            file: _name(file.relative_to(path))
-            for file in _python_files(path)
-            if not (inside and solutions in _absolute(file).parents)
-        }
+        inside = {folder for folder in solutions if _absolute(path) in folder.parents}
+        files = [file for file in _files(path) if inside.isdisjoint(_absolute(file).parents)]
+        names = {file: _name(file.relative_to(path)) for file in filter(_is_python, files)}
+        misfits = [_absolute(file) for file in files if file not in names]
     else:
         names = {path: one_line(path.stem)}
-    problems, misfits = [], []
     for file, name in names.items():
         try:
             with file.open("rb") as stream:
@@ -152,12 +206,22 @@ def _problems_under(path: Path, solutions: Path) -> tuple[list[Problem], list[Pa
         elif "ModelNew" in bound:
             misfits.append(_absolute(file))
     if not problems:
-        raise NoProblems(f"{path}: no problem here; one is a .py file with Model and get_inputs")
+        hint = "".join(f"; {file.name} is not one" for file in misfits[:1])
+        raise NoProblems(
+            f"{path}: no problem here; one is a .py file with Model and get_inputs{hint}"
+        )
     return problems, misfits
 
 
-def _python_files(folder: Path) -> Iterator[Path]:
-    """In natural order, without hidden files, helpers (`_name.py`) and virtual environments."""
+def _is_python(path: Path) -> bool:
+    return path.suffix == ".py"
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Those that are named as Python, or nearly so, in natural order.
+
+    Hidden files, helpers (`_name.py`) and virtual environments are left out.
+    """
 
     def visible(names: list[str]) -> list[str]:
         return sorted((name for name in names if not name.startswith((".", "_"))), key=natural)
@@ -169,7 +233,9 @@ def _python_files(folder: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = [] if skip else visible(folders)
         if not skip:
-            paths = (Path(parent, name) for name in visible(files) if name.endswith(".py"))
+            paths = (
+                Path(parent, name) for name in visible(files) if _NEARLY_PYTHON.fullmatch(name)
+            )
             yield from filter(Path.is_file, paths)
 
 

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 from harness.core.records import Status
 from harness.core.text import one_line, printable
 from harness.report.gate import Gate
-from harness.report.results import results_table, tally
+from harness.report.results import Tally, results_table
+from harness.report.rows import judging_s
 from harness.report.table import Table, escape_markdown
 
 # GitHub drops a summary of more than 1 MiB.
@@ -23,6 +24,7 @@ def junit(gate: Gate) -> str:
         case = ElementTree.SubElement(
             suite, "testcase", {k: printable(v) for k, v in names.items()}
         )
+        case.set("time", f"{judging_s(result) or result.build_s:.3f}")
         if check.state == "holds":
             tag = "system-out"
         elif check.state == "excused":
@@ -32,18 +34,21 @@ def junit(gate: Gate) -> str:
         attributes = {} if check.state == "holds" else {"message": one_line(check.message)}
         ElementTree.SubElement(case, tag, attributes).text = printable(result.feedback)
     if gate.checked_nothing and not gate.failures:
-        case = ElementTree.SubElement(suite, "testcase", classname="kernel-harness", name="gate")
+        names = {"classname": "kernel-harness", "name": "gate", "time": "0"}
+        case = ElementTree.SubElement(suite, "testcase", names)
         ElementTree.SubElement(case, "failure", message=str(gate))
     counted = {"tests": ".", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for name, path in counted.items():
         suite.set(name, str(len(suite.findall(f"testcase/{path}"))))
+    suite.set("time", f"{sum(float(case.attrib['time']) for case in suite):.3f}")
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
 
 
 def summary(gate: Gate) -> str:
     results = [check.result for check in gate.checks]
-    parts = [f"## kernel-harness\n\n**{gate}** {escape_markdown(tally(results))}.\n"]
+    parts = [f"## kernel-harness\n\n**{gate}** {Tally(results)}.\n"]
+    parts += [f"{escape_markdown(note)}\n" for note in gate.caveats]
     remarked = sorted((c for c in gate.checks if c.message), key=lambda c: c.state != "fails")
     if remarked:
         rows = [[str(check.result.key), check.state, check.message] for check in remarked]

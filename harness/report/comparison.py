@@ -1,15 +1,15 @@
 """Sets the results of one run against those of an earlier one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.core import stats
 from harness.core.records import Key, Result
-from harness.core.runs import RunInfo
+from harness.core.runs import Difference
 from harness.core.stats import Change, Interval
 from harness.core.text import duration
-from harness.report.results import times
 from harness.report.table import Table
+from harness.store import Results
 
 # "Same" claims that any change is smaller than this.
 SAME_WITHIN = 0.05
@@ -27,9 +27,18 @@ class Comparison:
         if not self.before or not self.after:
             return f"only in the {'first' if self.before else 'second'} run"
         if not (self.before.passed and self.after.passed):
-            return f"{self.before.status}, then {self.after.status}"
+            untimed = "not timed: " if self.before.correct and self.after.correct else ""
+            return f"{untimed}{self.before.status}, then {self.after.status}"
+        if self.before.sizes != self.after.sizes:
+            return "the sizes have changed"
         changed = self.before.reference_digest != self.after.reference_digest
         return "the reference has changed" if changed else ""
+
+    @property
+    def unlike_clocks(self) -> Difference | None:
+        """One run can have several kinds of card, so its `run.json` does not settle this."""
+        one, other = _clock(self.before), _clock(self.after)
+        return Difference("the timer", one, other) if one and other and one != other else None
 
     @property
     def ratio(self) -> Interval | None:
@@ -45,38 +54,16 @@ class Comparison:
         return stats.classify(self.ratio, SAME_WITHIN) if self.ratio else Change.UNCLEAR
 
 
-def compare(before: Iterable[Result], after: Iterable[Result]) -> list[Comparison]:
-    earlier, later = ({result.key: result for result in run} for run in (before, after))
-    return [Comparison(key, earlier.get(key), later.get(key)) for key in later | earlier]
+def _clock(result: Result | None) -> str:
+    return f"{result.timing.clock.method} on {result.hardware}" if result and result.timing else ""
 
 
-def unlike_runs(before: RunInfo, after: RunInfo) -> list[str]:
-    """What can be told apart before anything has run."""
-    facts = {"hardware": [before.hardware_names, after.hardware_names]} | {
-        name: [run.settings.get(name) for run in (before, after)] for name in ("l2", "precision")
-    }
-    return [
-        f"{name} is {one} in one and {other} in the other"
-        for name, (one, other) in facts.items()
-        if one != other
-    ]
+def compare(before: Results, after: Results) -> Iterator[Comparison]:
+    for key in dict.fromkeys([*after.keys(), *before.keys()]):
+        yield Comparison(key, before.get(key), after.get(key))
 
 
-def unlike_results(comparisons: Sequence[Comparison]) -> list[str]:
-    def method(result: Result | None) -> str | None:
-        return (
-            f"{result.timing.clock.timer} on {result.hardware}"
-            if result and result.timing
-            else None
-        )
-
-    pairs = {(method(one.before), method(one.after)) for one in comparisons}
-    return sorted(
-        f"times are from {a} in one and {b} in the other" for a, b in pairs if a and b and a != b
-    )
-
-
-def comparison_table(comparisons: Sequence[Comparison]) -> Table:
+def comparison_table(comparisons: Iterable[Comparison]) -> Table:
     headers = ["problem", "solution", "change", ">before", ">after"]
     headers += [">speed", ">95% interval", "notes"]
     rows = [
@@ -86,7 +73,7 @@ def comparison_table(comparisons: Sequence[Comparison]) -> Table:
             one.change.value,
             duration(one.before.new_ms if one.before else None),
             duration(one.after.new_ms if one.after else None),
-            times(one.ratio.value) if one.ratio else "",
+            f"{one.ratio.value:.3f}x" if one.ratio else "",
             f"{one.ratio.low:.3f} to {one.ratio.high:.3f}" if one.ratio else "",
             one.obstacle,
         ]

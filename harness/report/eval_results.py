@@ -1,18 +1,22 @@
-"""Results in the terms of KernelBench's `eval_results.json`."""
+"""Results in the terms of KernelBench's `eval_results.json`, and of its file of baseline times."""
 
+import builtins
 import itertools
+import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from statistics import fmean, pstdev
 from typing import Any
 
 from harness.core.errors import UserError
-from harness.core.records import Result, Status
+from harness.core.records import Key, Result, Status
+from harness.report.causes import UNJUDGED, compiled, exception_name
+from harness.report.results import Tally
+from harness.store import Run
 
 ABSENT = -1.0
-_NOT_COMPILED = (Status.BUILD_ERROR, Status.SKIPPED, Status.PROBLEM_ERROR, Status.HARNESS_ERROR)
-_ISSUE_KEYS = {Status.BUILD_ERROR: "compilation_error", Status.WRONG: "correctness_issue"}
 
 
 def runtime_stats(result: Result, times_ms: Sequence[float]) -> dict[str, Any]:
@@ -27,7 +31,7 @@ def runtime_stats(result: Result, times_ms: Sequence[float]) -> dict[str, Any]:
     }
 
 
-def record(result: Result) -> dict[str, Any]:
+def record(result: Result, trials: int | None) -> dict[str, Any]:
     stats = runtime_stats(result, result.timing.new_ms) if result.timing else {}
     metadata = {
         "hardware": result.hardware,
@@ -35,36 +39,117 @@ def record(result: Result) -> dict[str, Any]:
         "status": result.status.value,
         "findings": list(map(str, result.findings)),
     }
-    if not result.passed:
-        metadata[_ISSUE_KEYS.get(result.status, "runtime_error")] = result.reason
     return {
-        "compiled": result.status not in _NOT_COMPILED,
-        "correctness": result.passed,
-        "metadata": metadata,
+        "compiled": compiled(result),
+        "correctness": result.correct,
+        "metadata": metadata | _verdict(result, trials),
         "runtime": stats.get("mean", ABSENT),
         "runtime_stats": stats,
     }
 
 
-def eval_results(results: Sequence[Result]) -> dict[str, list[dict[str, Any]]]:
+def _verdict(result: Result, trials: int | None) -> dict[str, Any]:
+    """The part of `metadata` that says what went wrong."""
+    if result.correct:
+        return {"correctness_trials": f"({trials} / {trials})"}
+    if result.status is Status.WRONG:
+        # Judging ends at the first trial that fails.
+        failed = re.match(r"trial (\d+)", result.reason)
+        found: dict[str, Any] = {"correctness_issue": result.reason}
+        found["correctness_trials"] = f"({int(failed[1]) - 1 if failed else 0} / {trials})"
+        if result.max_abs_error:
+            found["max_difference"] = [f"{result.max_abs_error:.6f}"]
+        return found
+    # PyTorch reports a failed build as a RuntimeError.
+    name = exception_name(result) or "RuntimeError"
+    name = f"builtins.{name}" if hasattr(builtins, name) and name != "SyntaxError" else name
+    kinds = ["compilation_error"] if result.status is Status.BUILD_ERROR else ["runtime_error"]
+    if result.status is Status.RUNTIME_ERROR and not compiled(result):
+        kinds.append("compilation_error")
+    return dict.fromkeys(kinds, result.reason) | {f"{kind}_name": name for kind in kinds}
+
+
+def eval_results(run: Run) -> dict[str, list[dict[str, Any]]]:
     """Keyed by a problem's number, or by its name where it has none."""
-    by_id: dict[str, list[Result]] = defaultdict(list)
-    for result in results:
-        numbered = re.fullmatch(r"(?:.*/)?(\d+)_[^/]*", result.problem)
-        found = by_id[numbered[1] if numbered and not result.sweep else result.key.case]
-        if found and found[0].problem != result.problem:
-            both = f"{found[0].problem} and {result.problem}"
-            raise UserError(f"{both} have the same number; export one level at a time with --only")
-        found.append(result)
-    return {name: _samples(found) for name, found in by_id.items()}
+    trials = run.info.settings.get("trials")
+    return {
+        name: [{"sample_id": number, **record(one, trials)} for number, one in _samples(run, keys)]
+        for name, keys in _by_id(run).items()
+    }
 
 
-def _samples(results: list[Result]) -> list[dict[str, Any]]:
+def baseline(run: Run) -> dict[str, dict[str, dict[str, float]]]:
+    """The references' times, such that KernelBench's script arrives at this run's speedups.
+
+    The script reads sample 0 alone, and divides `mean` by its `runtime`. It leaves a problem that
+    has no entry out of its shares, so every problem has one, with a `mean` of 0 if none is timed.
+    """
+    means = dict.fromkeys([*run.info.unsolved, *(one.problem for one in run.info.planned)], 0.0)
+    level_of = dict(run.info.levels)
+    for keys in _by_id(run).values():
+        means[keys[0].problem] = 0.0
+        for number, result in _samples(run, keys):
+            # Format 1 recorded no levels.
+            if named := re.search(r"level_?(\d+)[/_]", f"{result.problem} {result.path}"):
+                level_of.setdefault(result.problem, int(named[1]))
+            if number == 0 and result.timing:
+                means[result.problem] = _dividend(
+                    result.timing.speedup.value, fmean(result.timing.new_ms)
+                )
+    if len(levels := {level_of[name] for name in means if name in level_of}) != 1:
+        raise UserError(
+            f"{run.folder}: a baseline is for one KernelBench level, and this has {len(levels)}; "
+            "choose one with --only 'level1/*'"
+        )
+    entries = {f"{PurePosixPath(name).name}.py": {"mean": mean} for name, mean in means.items()}
+    return {f"level{levels.pop()}": entries}
+
+
+def _dividend(quotient: float, divisor: float) -> float:
+    """Rounded so that a speedup of exactly p does not come back as a hair above it."""
+    product = quotient * divisor
+    return product if product / divisor <= quotient else math.nextafter(product, 0)
+
+
+def caveats(run: Run) -> Iterator[str]:
+    """What KernelBench's format has no way to say."""
+    counts = Tally(run.results).statuses
+    if listed := ", ".join(f"{counts[status]} {status}" for status in UNJUDGED if counts[status]):
+        yield f"{listed}: these were not judged, and are exported as incorrect"
+    if untimed := counts[Status.CORRECT]:
+        yield f"{untimed} correct: these were not timed, and are exported with a runtime of -1"
+
+
+def _by_id(run: Run) -> dict[str, list[Key]]:
+    by_id: dict[str, list[Key]] = defaultdict(list)
+    for key in run.results.keys():  # noqa: SIM118
+        numbered = re.fullmatch(r"(?:.*/)?(\d+)_[^/]*", key.problem)
+        found = by_id[numbered[1] if numbered else key.case]
+        found.append(key)
+        if clash := _clash(found[0], key):
+            raise UserError(clash)
+    return by_id
+
+
+def _clash(first: Key, other: Key) -> str:
+    """Why two results cannot stand under one problem's number."""
+    if first.problem != other.problem:
+        both = f"{first.problem} and {other.problem}"
+        return f"{both} have the same number; export one level at a time with --only"
+    if first.sweep != other.sweep:
+        glob = f"*{first.sweep}]/*"
+        return f"{first.problem} was swept; export one size at a time, with --only '{glob}'"
+    entrants = [key.solution.rpartition("/")[0] for key in (first, other)]
+    if entrants[0] != entrants[1]:
+        glob = f"*/{max(entrants)}/*"
+        return f"the run has several entrants; export one at a time, with --only '{glob}'"
+    return ""
+
+
+def _samples(run: Run, keys: list[Key]) -> Iterator[tuple[int, Result]]:
     """Solutions that are not numbered samples take the numbers that are free."""
-    numbers = [re.fullmatch(r"sample_(\d+)", result.solution) for result in results]
+    numbers = [re.fullmatch(r"(?:.*/)?sample_(\d+)", key.solution) for key in keys]
     taken = {int(number[1]) for number in numbers if number}
     free = (number for number in itertools.count() if number not in taken)
-    return [
-        {"sample_id": int(number[1]) if number else next(free), **record(result)}
-        for number, result in zip(numbers, results, strict=True)
-    ]
+    for number, result in zip(numbers, filter(None, map(run.results.get, keys)), strict=True):
+        yield int(number[1]) if number else next(free), result

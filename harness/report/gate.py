@@ -6,7 +6,7 @@ from typing import Literal
 
 from harness.core.records import Key, Result, Status
 from harness.report.comparison import Comparison
-from harness.report.results import times
+from harness.report.results import Tally, times
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,20 @@ class Check:
 @dataclass(frozen=True)
 class Gate:
     checks: Sequence[Check]
+    notes: Sequence[str] = ()
+    """What the caller knows of the run, and the results do not show."""
+
+    @property
+    def caveats(self) -> list[str]:
+        """Where the verdict rests on less than a full run of every solution."""
+        tally = Tally(check.result for check in self.checks if check.state != "fails")
+        counts = {
+            "Not run on this machine": sum(n for s, n in tally.statuses.items() if s.unrun),
+            "Checked and not timed": tally.statuses[Status.CORRECT],
+            "Checked at reduced sizes": tally.reduced,
+        }
+        total = len(self.checks)
+        return [*self.notes, *(f"{what}: {n} of {total}." for what, n in counts.items() if n)]
 
     @property
     def checked_nothing(self) -> bool:
@@ -51,8 +65,8 @@ class Gate:
         return f"The gate holds: {len(self.checks) - excused} passed, {excused} excused."
 
 
-def decide(results: Sequence[Result], rules: Rules) -> Gate:
-    return Gate([_check(result, rules) for result in results])
+def decide(results: Sequence[Result], rules: Rules, notes: Sequence[str] = ()) -> Gate:
+    return Gate([_check(result, rules) for result in results], notes)
 
 
 def _check(result: Result, rules: Rules) -> Check:
@@ -73,8 +87,12 @@ def _check(result: Result, rules: Rules) -> Check:
 
 
 def _complaint(result: Result, rules: Rules) -> str:
-    if result.speedup is None:
+    if not result.correct:
         return f"{result.status}: {result.reason}"
+    if result.speedup is None:
+        asked = {"--min-speedup": rules.min_speedup is not None, "--against": rules.against}
+        unmet = " or ".join(flag for flag, given in asked.items() if given)
+        return unmet and f"it is correct but was not timed, so it cannot meet {unmet}"
     if rules.min_speedup is not None and result.speedup < rules.min_speedup:
         return f"its speedup of {times(result.speedup)} is below {rules.min_speedup:g}"
     ratio = Comparison(result.key, rules.against.get(result.key), result).ratio

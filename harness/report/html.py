@@ -1,46 +1,86 @@
-"""One self-contained page for a run. Users' text reaches it as JSON, and is shown only as text."""
+"""Self-contained pages for a run and for a leaderboard. Users' text is only ever shown as text."""
 
+import json
 import math
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
+from jinja2.utils import htmlsafe_json_dumps
 
 from harness.core.findings import Finding
 from harness.core.records import Result
 from harness.core.text import abridged
-from harness.report.leaderboard import curves
-from harness.report.results import tally
+from harness.report.causes import UNJUDGED, cause
+from harness.report.entrants import entrant
+from harness.report.leaderboard import Board
 from harness.report.rows import row
 from harness.store import Run
 
-# The page must stay quick to open, so the logs of a large run share this many characters.
-_ALL_LOGS = 8_000_000
-_MOST_KERNELS = 20
+# The page must stay quick to open, so the results of a large run share these.
+_ALL_LOG_CHARACTERS = 8_000_000
+_ALL_KERNELS = 100_000
+
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "page"), autoescape=True)
 
 
 def render(run: Run) -> str:
-    log_limit = min(_ALL_LOGS // max(sum(bool(r.log) for r in run.results), 1), 40_000)
-    data = {
-        "results": [_entry(result, abridged(run.log(result), log_limit)) for result in run.results],
-        "curves": curves(run),
-        "remedies": {code.value: code.remedy for code in Finding},
-    }
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "page"), autoescape=True
+    entries = (
+        htmlsafe_json_dumps(_entry(result, run), json.dumps, separators=(",", ":"))
+        for result in run.results
     )
-    return templates.get_template("page.html").render(run=run, tally=tally(run.results), data=data)
+    remedies = {code.value: code.remedy for code in Finding}
+    return _TEMPLATES.get_template("run.html").render(run=run, entries=entries, remedies=remedies)
 
 
-def _entry(result: Result, log: str) -> dict[str, Any]:
+def render_boards(boards: Sequence[Board]) -> str:
+    return _TEMPLATES.get_template("leaderboard.html").render(boards=boards)
+
+
+def _entry(result: Result, run: Run) -> dict[str, Any]:
+    characters = min(_ALL_LOG_CHARACTERS // len(run.results), 40_000)
+    most_kernels = min(_ALL_KERNELS // len(run.results), 20)
     kernels = sorted(result.profile.kernels, key=lambda k: -k.total_ms) if result.profile else []
     entry = {
         **row(result),
+        "entrant": entrant(result, run),
+        "outcome": _outcome(result),
+        "cause": cause(result),
+        "reason": _short_reason(result),
         "seen": result.findings,
-        "detail": result.detail,
-        "kernels": [dict(kernel) for kernel in kernels[:_MOST_KERNELS]],
-        "log": log,
+        "command": _command(result, run),
+        "kernels": [dict(kernel) for kernel in kernels[:most_kernels]],
+        "kernel_count": len(kernels),
+        # A stored log starts with the detail.
+        "log_text": abridged((result.log and run.log(result)) or result.detail, characters),
     }
     return {name: _compact(value) for name, value in entry.items() if value or value == 0}
+
+
+def _outcome(result: Result) -> str:
+    if result.speedup is not None:
+        return "faster" if result.speedup > 1 else "slower"
+    return "untimed" if result.correct else "unjudged" if result.status in UNJUDGED else "failed"
+
+
+def _short_reason(result: Result) -> str:
+    """With the message first. The row names the file."""
+    reason = result.reason
+    if result.path:
+        reason = re.sub(rf"^{re.escape(result.path)}:(?=\d)", "line ", reason)
+        reason = reason.replace(result.path, PurePath(result.path).name)
+    return re.sub(r"^/[^:]*/(?=[^/:]+:)", "", reason)
+
+
+def _command(result: Result, run: Run) -> str:
+    words = ["PROBLEMS"] if run.info.arguments is None else run.info.arguments
+    words = [*words, "--only", f"{result.problem}/{result.solution}", "--seed", str(run.info.seed)]
+    for size in filter(None, result.sweep.split(",")):
+        words += ["--sweep", size]
+    return shlex.join(["kernel-harness", "run", *words, "--detail"])
 
 
 def _compact(value: object) -> object:

@@ -1,203 +1,186 @@
 """Ranks entrants across runs. Unlike hardware and timing methods are ranked apart."""
 
-import itertools
-import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import PurePath
-from statistics import fmean, geometric_mean
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from harness.core import stats
-from harness.core.records import Result
+from harness.core.records import Key
 from harness.core.text import natural
+from harness.report.entrants import Attempt, Field
 from harness.report.rows import Row
+from harness.report.scores import COUNTS, SAMPLED, THRESHOLDS, Score, k_columns
 from harness.report.table import Table
-from harness.store import Run
 
-THRESHOLDS = (0, 0.5, 0.8, 1, 1.5, 2)
-_FAST = [f"fast_{p:g}" for p in THRESHOLDS]
-_SAMPLED = ["samples", "k", "pass_at_k", "best_of_k_fast_1", "best_of_k_speedup"]
-_EXPENDABLE = [">fast_0", ">fast_0.8", ">fast_0.5", ">fast_1.5", ">problems", ">samples"]
+_SCORES = ["rank", "entrant", "problems", "correct", *THRESHOLDS, "geomean_speedup", *SAMPLED]
 ENTRANT_COLUMNS = [
-    *["rank", "entrant", "problems", "correct", *_FAST, "geomean_speedup"],
-    *[*_SAMPLED, "hardware", "method"],
+    *[*_SCORES, "hardware", "method", "group", "compiled"],
+    *(f"{name}_{end}" for name in THRESHOLDS for end in ("low", "high")),
+    *["fast_1_stderr", "geomean_low", "geomean_high", *COUNTS, "identical", "notes"],
 ]
-PROBLEM_COLUMNS = [
-    *["problem", "rank", "entrant", "solution", "status"],
-    *["speedup", "speedup_low", "speedup_high", "new_ms", "hardware", "method"],
-]
+_FIGURES = ["problem", "rank", "entrant", "solution", "status"]
+_FIGURES += ["speedup", "speedup_low", "speedup_high", "new_ms"]
+PROBLEM_COLUMNS = [*_FIGURES, "hardware", "method", "same_as", "notes"]
+
+_EXPENDABLE = [">fast_0", ">fast_0.8", ">fast_0.5", ">fast_1.5", ">problems", ">samples", "results"]
+_MOST_NOTES = 20
+
+Groups = Callable[[Field], dict[str, set[str]]]
+"""Names the groups of cases that a field is ranked on."""
+_T = TypeVar("_T")
 
 
-class Conditions(NamedTuple):
-    hardware: str
-    method: str
+@dataclass(frozen=True)
+class Board:
+    """One ranking."""
+
+    title: str
+    rows: list[Row]
+    shown: list[str]
+    """The columns for a person to read."""
+    notes: list[str]
+
+    @property
+    def table(self) -> Table:
+        cells = [[_shown(row, name) for name in self.shown] for row in self.rows]
+        words = ("problem", "entrant", "solution", "status", "same_as", "results")
+        headers = [name if name in words else f">{name}" for name in self.shown]
+        return Table(headers, cells, _EXPENDABLE).without_empty_columns()
 
 
-@dataclass
-class _Field:
-    """Everything that ran under one set of conditions."""
-
-    problems: set[str] = field(default_factory=set)
-    entries: dict[str, dict[str, dict[str, Result]]] = field(
-        default_factory=lambda: defaultdict(lambda: defaultdict(dict))
-    )
-    """Results by entrant, problem and solution."""
+def entrant_columns(ks: Sequence[int]) -> list[str]:
+    return ENTRANT_COLUMNS + [name for k in ks if len(ks) > 1 for name in k_columns(k)]
 
 
-def entrant(result: Result, run: Run) -> str:
-    """The run's label, or else the solution's name. Numbered samples go by their folder."""
-    if run.info.label:
-        return run.info.label
-    if re.fullmatch(r"sample_\d+", result.solution):
-        folder = PurePath(result.path).parent
-        below_problem = folder.name == PurePath(result.problem).name
-        depth = len(PurePath(result.problem).parts) if below_problem else 0
-        return (folder.parts[: len(folder.parts) - depth] or (run.name,))[-1]
-    return result.solution
+def whole(field: Field) -> dict[str, set[str]]:
+    return {"": set(field.cases)}
 
 
-def _fields(runs: Sequence[Run]) -> Iterator[tuple[Conditions, _Field]]:
-    """Where runs hold the same solution of the same entrant, the later one counts."""
-    fields: dict[Conditions, _Field] = defaultdict(_Field)
-    # A run with no pass names no timer, and is ranked with the first that does.
-    usual = {name: timer for run in reversed(runs) for name, timer in _timers(run).items()}
-    for run in runs:
-        timers = usual | _timers(run)
-        settings = [f"{run.info.settings.get('l2')} L2", run.info.settings.get("precision")]
-        for result in run.results:
-            hardware = result.hardware or run.info.hardware[0].name
-            timer = timers.get(hardware)
-            one = fields[Conditions(hardware, ", ".join(filter(None, [timer, *settings])))]
-            one.problems.update([result.key.case, *run.info.unsolved])
-            one.entries[entrant(result, run)][result.key.case][result.solution] = result
-    yield from sorted(fields.items())
+def levels(field: Field) -> dict[str, set[str]]:
+    """By KernelBench's level, or else by the first folder in the problem's name."""
+    known = {name: level for run in field.runs for name, level in run.info.levels.items()}
+    groups = defaultdict(set)
+    for case, (problem, _, _) in field.cases.items():
+        folder = problem.partition("/")[0] if "/" in problem else "no level"
+        groups[f"level{known[problem]}" if problem in known else folder].add(case)
+    return {name: groups[name] for name in sorted(groups, key=natural)}
 
 
-def _timers(run: Run) -> dict[str, str]:
-    return {result.hardware: result.timing.clock.timer for result in run.results if result.timing}
+def matching(globs: Sequence[str]) -> Groups:
+    def groups(field: Field) -> dict[str, set[str]]:
+        def matches(key: Key, glob: str) -> bool:
+            return any(run.matches(key, [glob]) for run in field.runs)
+
+        found = {g: {case for case, key in field.cases.items() if matches(key, g)} for g in globs}
+        return {glob: cases for glob, cases in found.items() if cases}
+
+    return groups
 
 
-def by_entrant(runs: Sequence[Run], k: int | None = None) -> list[Row]:
-    rows: list[Row] = []
-    for conditions, one in _fields(runs):
-        scores = [
-            {"entrant": name, **_score(results, sorted(one.problems), k), **conditions._asdict()}
-            for name, results in sorted(one.entries.items())
+def by_entrant(field: Field, ks: Sequence[int] = (), groups: Groups = whole) -> Iterator[Board]:
+    copies, shared = _copies(field), _few(field.unlike + field.gaps)
+    columns = entrant_columns(ks)
+    shown = [*_SCORES, *columns[len(ENTRANT_COLUMNS) :]]
+    shown += ["fast_1_range", "compiled", "identical", "results"]
+    for group, cases in groups(field).items():
+        rows: list[dict[str, Any]] = []
+        remarks: dict[str, list[str]] = defaultdict(list)
+        for name, entry in sorted(field.entries.items()):
+            found = [list(attempts.values()) for case, attempts in entry.items() if case in cases]
+            if not found:
+                continue
+            score = Score(found, len(cases))
+            said = list(score.notes(ks))
+            for remark in said:
+                remarks[remark].append(name)
+            row = {"entrant": name, "group": group, **score.figures(ks)}
+            row["identical"] = sum(one in copies for attempts in found for one in attempts)
+            row["notes"] = " ".join([*(f"{remark}." for remark in said), *shared])
+            rows.append(row | {"hardware": field.hardware, "method": field.method})
+        rows.sort(
+            key=lambda r: (r["fast_1"], r["correct"], r["geomean_speedup"] or 0), reverse=True
+        )
+        ranked: list[Row] = [
+            {"rank": rank} | {column: row[column] for column in columns[1:]}
+            for rank, row in _ranks(rows, _behind)
         ]
-        scores.sort(key=_merit, reverse=True)
-        merits = [_merit(score) for score in scores]
-        rows += [{"rank": merits.index(_merit(score)) + 1, **score} for score in scores]
-    return rows
+        own = [f"{_listed(names)}: {remark}." for remark, names in remarks.items()]
+        title = f"{group and f'{group} on '}{field.hardware} ({field.method})"
+        yield Board(title, ranked, shown, [*shared, *_few(own)])
 
 
-def _merit(score: Row) -> tuple[float, ...]:
-    return score["fast_1"], score["correct"], score["geomean_speedup"] or 0
+def _behind(leader: Row, previous: Row, row: Row) -> bool:
+    """A leader with a wide interval must not tie all those that are plainly apart."""
+    return _surely_better(leader, row) or _surely_better(previous, row)
 
 
-def _score(
-    results: dict[str, dict[str, Result]], problems: list[str], k: int | None
-) -> dict[str, Any]:
-    """Every problem has as many samples as the one with the most. Missing ones are not correct."""
-    samples = max(map(len, results.values()))
-    k = min(k or samples, samples)
-    speedups = [
-        sorted((r.speedup for r in results.get(name, {}).values() if r.speedup), reverse=True)
-        for name in problems
-    ]
-    correct = [speedup for found in speedups for speedup in found]
+def _surely_better(leader: Row, other: Row) -> bool:
+    """Whether timing noise cannot explain why `leader` was sorted before `other`."""
+    if leader["fast_1_low"] > other["fast_1_high"]:
+        return True
+    if leader["correct"] != other["correct"]:
+        return bool(leader["correct"] > other["correct"])
+    return bool((leader["geomean_low"] or 0) > (other["geomean_high"] or 0))
 
-    def chance(tries: int, above: float) -> float:
-        counts = (sum(speedup > above for speedup in found) for found in speedups)
-        return fmean(stats.pass_at_k(samples, count, tries) for count in counts)
 
-    # The chance that the sample of this rank is the best of k picked at random.
-    weights = [
-        math.comb(samples - 1 - rank, k - 1) for found in speedups for rank in range(len(found))
-    ]
-    best = math.exp(fmean(map(math.log, correct), weights)) if correct else None
-    sampled = [samples, k, chance(k, 0), chance(k, 1), best]
+def by_problem(field: Field) -> Board:
+    contests: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in field.attempts:
+        contests[attempt.key.case].append(attempt)
+    copies, notes = _copies(field), _few(field.unlike + field.gaps)
+    rows: list[Row] = []
+    for case in sorted(contests, key=natural):
+        ordered = sorted(contests[case], key=lambda one: -one.speedup.value if one.speedup else 0)
+        for rank, one in _ranks(ordered, _slower):
+            status = one.status.value if one.status else "missing"
+            cells: list[Any] = [case, one.speedup and rank, one.entrant, one.key.solution, status]
+            cells += [*(one.speedup or [None] * 3), one.new_ms, field.hardware, field.method]
+            cells += [copies.get(one, ""), " ".join(notes)]
+            rows.append(dict(zip(PROBLEM_COLUMNS, cells, strict=True)))
+    return Board(f"{field.hardware} ({field.method})", rows, [*_FIGURES, "same_as"], notes)
+
+
+def _slower(leader: Attempt, _: Attempt, other: Attempt) -> bool:
+    return bool(leader.speedup and other.speedup and leader.speedup.low > other.speedup.high)
+
+
+def _ranks(ordered: Sequence[_T], behind: Callable[[_T, _T, _T], bool]) -> Iterator[tuple[int, _T]]:
+    """An item joins the tie before it, unless `behind(its first, its last, item)` is true."""
+    rank = 1
+    for place, item in enumerate(ordered, 1):
+        if place > 1 and behind(ordered[rank - 1], ordered[place - 2], item):
+            rank = place
+        yield rank, item
+
+
+def _copies(field: Field) -> dict[Attempt, str]:
+    """The attempts whose very source another entrant has too, each with such an entrant."""
+    holders: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for one in field.attempts:
+        holders[one.key.case, one.digest][one.entrant] = None
     return {
-        "problems": len(problems),
-        "correct": len(correct) / (samples * len(problems)),
-        **{
-            name: fast_p(correct, samples * len(problems), p)
-            for name, p in zip(_FAST, THRESHOLDS, strict=True)
-        },
-        "geomean_speedup": geometric_mean(correct) if correct else None,
-        **{
-            name: value if samples > 1 else None
-            for name, value in zip(_SAMPLED, sampled, strict=True)
-        },
+        one: next(name for name in names if name != one.entrant)
+        for one in field.attempts
+        if one.digest and len(names := holders[one.key.case, one.digest]) > 1
     }
 
 
-def fast_p(correct_speedups: Sequence[float], attempts: int, p: float) -> float:
-    return sum(speedup > p for speedup in correct_speedups) / attempts
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
-def curves(run: Run) -> list[Row]:
-    """For each entrant, what `fast_p` needs at any p."""
-    fields = list(_fields([run]))
-    return [
-        {
-            "name": name if len(fields) == 1 else f"{name} on {conditions.hardware}",
-            "attempts": len(one.problems) * max(map(len, results.values())),
-            "speedups": [
-                r.speedup for found in results.values() for r in found.values() if r.speedup
-            ],
-        }
-        for conditions, one in fields
-        for name, results in one.entries.items()
-    ]
+def _few(notes: list[str]) -> list[str]:
+    more = len(notes) - _MOST_NOTES
+    return notes[:_MOST_NOTES] + ([f"And {more} more such notes."] if more > 0 else [])
 
 
-def by_problem(runs: Sequence[Run]) -> list[Row]:
-    rows: list[Row] = []
-    for conditions, one in _fields(runs):
-        contests: dict[str, list[tuple[str, Result]]] = defaultdict(list)
-        for name, results in sorted(one.entries.items()):
-            for problem, found in results.items():
-                contests[problem] += [(name, result) for result in found.values()]
-        for problem in sorted(contests, key=natural):
-            ordered = sorted(contests[problem], key=lambda pair: -(pair[1].speedup or 0))
-            ranks = _ranks([result for _, result in ordered])
-            for (name, result), rank in zip(ordered, ranks, strict=True):
-                figures = {column: getattr(result, column) for column in PROBLEM_COLUMNS[3:9]}
-                rows.append(
-                    {
-                        "problem": problem,
-                        "rank": rank,
-                        "entrant": name,
-                        **figures,
-                        **conditions._asdict(),
-                    }
-                )
-    return rows
-
-
-def _ranks(ordered: list[Result]) -> Iterator[int | None]:
-    """A solution shares the rank of the first in its group while their intervals overlap."""
-    rank, leader_low = 0, math.inf
-    for place, result in enumerate(ordered, 1):
-        if result.timing and result.timing.speedup.high < leader_low:
-            rank, leader_low = place, result.timing.speedup.low
-        yield rank if result.timing else None
-
-
-def tables(rows: Sequence[Row]) -> Iterator[tuple[str, Table]]:
-    """One for each set of conditions, with its title."""
-    for (hardware, method), group in itertools.groupby(
-        rows, lambda r: (r["hardware"], r["method"])
-    ):
-        members = list(group)
-        columns = [name for name in members[0] if name not in Conditions._fields]
-        headers = [name if isinstance(members[0][name], str) else f">{name}" for name in columns]
-        cells = [[_shown(member[name]) for name in columns] for member in members]
-        yield f"{hardware} ({method})", Table(headers, cells, _EXPENDABLE).without_empty_columns()
-
-
-def _shown(value: object) -> str:
-    return "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+def _shown(row: Row, column: str) -> str:
+    if column == "results":
+        return ", ".join(f"{row[name]} {name.removeprefix('n_')}" for name in COUNTS if row[name])
+    if column == "fast_1_range":
+        low, high = row["fast_1_low"], row["fast_1_high"]
+        return f"{low:.3g} to {high:.3g}" if low != high else ""
+    value = row[column]
+    if value is None or (column == "identical" and not value):
+        return ""
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

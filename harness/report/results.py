@@ -1,12 +1,12 @@
 """A run's results for reading: the table, the tally, and one solution in detail."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from harness.core.findings import Finding
 from harness.core.records import Result, Status
 from harness.core.text import duration
-from harness.report.rows import BASELINES, row
+from harness.report.rows import BASELINES, row, sizes_label
 from harness.report.table import Table
 
 
@@ -23,10 +23,14 @@ def speedup(result: Result, baseline: str | None = None) -> str:
 
 
 def share_of_limit(result: Result) -> str:
-    return f"{result.limit_share:.0%} {result.limit.bound}" if result.limit else ""
+    share = result.limit_share
+    if share is None or not result.limit:
+        return ""
+    shown = "<1%" if share < 0.01 else ">100%" if share > 1 else f"{share:.0%}"
+    return f"{shown} {result.limit.bound}"
 
 
-def results_table(results: Sequence[Result], *, notes: bool) -> Table:
+def results_table(results: Iterable[Result], *, notes: bool) -> Table:
     """With `notes`, the last column holds reasons and findings."""
     headers = ["problem", "solution", "status", ">reference", ">time", ">speedup"]
     headers += [*(f">vs {name}" for name in BASELINES), ">of limit", "device", "notes"]
@@ -50,22 +54,42 @@ def results_table(results: Sequence[Result], *, notes: bool) -> Table:
 
 def note(result: Result) -> str:
     codes = f"[{' '.join(result.findings)}]" if result.findings else ""
-    return " ".join(filter(None, [result.reason, codes]))
+    sizes = f"at {sizes_label(result)}" if result.sizes else ""
+    return " ".join(filter(None, [result.reason, codes, sizes]))
 
 
-def tally(results: Sequence[Result]) -> str:
-    counts = Counter(result.status for result in results)
-    return ", ".join(f"{counts[s]} {s}" for s in Status if counts[s]) or "no results"
+class Tally:
+    """Counts results as they go by."""
 
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self.statuses: Counter[Status] = Counter()
+        self.reduced = 0
+        """How many are right at reduced sizes."""
+        self._findings: set[Finding] = set()
+        for result in results:
+            self.add(result)
 
-def remedies(results: Sequence[Result]) -> list[str]:
-    found = {code for result in results for code in result.findings}
-    return [f"{code}: {code.remedy}" for code in Finding if code in found]
+    def add(self, result: Result) -> None:
+        self.statuses[result.status] += 1
+        self.reduced += result.correct and bool(result.sizes)
+        self._findings.update(result.findings)
+
+    @property
+    def remedies(self) -> list[str]:
+        return [f"{code}: {code.remedy}" for code in Finding if code in self._findings]
+
+    def __str__(self) -> str:
+        counts = self.statuses
+        return ", ".join(f"{counts[s]} {s}" for s in Status if counts[s]) or "no results"
 
 
 def detail(result: Result) -> Iterator[str | Table]:
     yield f"{result.key}  ({result.path})"
     yield result.feedback
+    if result.sizes:
+        yield f"judged at reduced sizes: {sizes_label(result)}"
+    if result.stages_s:
+        yield "took: " + ", ".join(f"{name} {s:.1f} s" for name, s in result.stages_s.items())
     if result.build:
         took = f"{result.build_s:.1f} s" if result.build_s else "cached"
         yield f"build: {result.build}, {took}"
@@ -88,7 +112,7 @@ def detail(result: Result) -> Iterator[str | Table]:
             ["peak memory", _size(result.ref_peak_bytes), _size(result.new_peak_bytes)],
         ]
         yield Table([" ", ">reference", ">solution"], [one for one in figures if any(one[1:])])
-    if limit := result.limit:
+    if result.timing and (limit := result.limit):
         yield (
             f"limit: {duration(limit.least_ms)}, {result.limit_share:.0%} reached, bound by "
             f"{limit.bound} ({_size(limit.moved_bytes)} in {duration(limit.memory_ms)}; "

@@ -1,5 +1,7 @@
 """Results as flat rows: the columns of `results.csv` and of `load_run`."""
 
+import csv
+import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Any
@@ -11,6 +13,16 @@ if TYPE_CHECKING:
 
 Row = Mapping[str, Any]
 BASELINES = ("compile", "tf32")
+
+
+def sizes_label(result: Result) -> str:
+    return ",".join(f"{name}={size}" for name, size in result.sizes.items())
+
+
+def judging_s(result: Result) -> float | None:
+    """The time of all stages, without the wait for a device. Format 1 did not record it."""
+    stages = [seconds for name, seconds in result.stages_s.items() if name != "waiting"]
+    return sum(stages) if stages else None
 
 
 def _attribute(name: str) -> Callable[[Result], object]:
@@ -53,11 +65,14 @@ COLUMNS: dict[str, Callable[[Result], object]] = {
     "limit_ms": lambda r: r.limit and r.limit.least_ms,
     "limit_share": lambda r: r.limit_share,
     "limit_bound": lambda r: r.limit and r.limit.bound,
-    **_attributes("ref_peak_bytes new_peak_bytes log"),
+    **_attributes("ref_peak_bytes new_peak_bytes log path"),
+    "sizes": sizes_label,
+    "judging_s": judging_s,
+    "waiting_s": lambda r: r.stages_s.get("waiting"),
 }
 _TEXT = """
     problem solution status reason findings device hardware sweep build timer l2 kernel_timer
-    limit_bound log
+    limit_bound log path sizes
 """
 
 
@@ -68,7 +83,7 @@ def row(result: Result) -> Row:
 def frame(results: Iterable[Result]) -> "pandas.DataFrame":
     import pandas  # It takes longer to import than the rest of the command line.
 
-    table = pandas.DataFrame([dict(row(result)) for result in results], columns=list(COLUMNS))
+    table = pandas.DataFrame([list(row(one).values()) for one in results], columns=list(COLUMNS))
     return table.astype({name: float for name in COLUMNS if name not in _TEXT.split()})
 
 
@@ -77,10 +92,11 @@ def results_csv(results: Iterable[Result]) -> str:
 
 
 def to_csv(rows: Iterable[Row], columns: Sequence[str]) -> str:
-    import pandas
-
-    cells = ([_cell(one[name]) for name in columns] for one in rows)
-    return pandas.DataFrame(cells, columns=list(columns), dtype=object).to_csv(index=False)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(one[name]) for name in columns] for one in rows)
+    return text.getvalue()
 
 
 def _cell(value: object) -> object:

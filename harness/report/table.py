@@ -13,7 +13,7 @@ from rich.text import Text
 from harness.core.text import one_line
 
 _STYLES = {
-    "green": "pass faster",
+    "green": "pass correct faster",
     "red": "wrong rejected build_error runtime_error timeout out_of_memory slower",
     "yellow": "built skipped unclear",
     "magenta": "problem_error harness_error",

@@ -4,7 +4,8 @@ import os
 from xml.etree import ElementTree
 
 import pytest
-from support import cli, judging, made_result, made_run, refusal, solution, suite, write
+from scripted import Queue, command
+from support import cli, judging, made_result, made_run, read_csv, refusal, solution, suite, write
 
 from harness.report.gate import Rules, decide
 
@@ -58,7 +59,8 @@ def test_unrun_solutions_need_the_flag_and_nothing_checked_never_holds(tmp_path)
 
 def test_a_compile_check_holds_on_built_alone():
     built = [made_result("p", "s", None, status="built")]
-    assert decide(built, Rules(allow_unrun=True)).holds
+    gate = decide(built, Rules(allow_unrun=True))
+    assert (gate.holds, gate.caveats) == (True, ["Not run on this machine: 1 of 1."])
     assert not decide(built, Rules()).holds
 
 
@@ -83,3 +85,51 @@ def test_compare_refuses_unlike_runs_unless_forced(tmp_path, unlike):
     made_run(tmp_path / "b", [made_result("p", "s", 2.0, **unlike)])
     assert next(iter(unlike.values())) in refusal(tmp_path, "compare", "a", "b")
     assert "1 same" in cli(tmp_path, "compare", "a", "b", "--force").stdout
+
+
+@pytest.mark.parametrize("forged", [False, True])
+def test_the_verdict_does_not_depend_on_the_stored_file(tmp_path, forged):
+    def judge(job):
+        if job.key.solution == "wrong":
+            return {}
+        stored = tmp_path / "out/results.jsonl"
+        stored.unlink()
+        if forged:
+            stored.write_text(made_result("double", "wrong", 2.0).model_dump_json() + "\n")
+        return {"speedup": 2.0}
+
+    suite(tmp_path, right=solution(), wrong=solution("x"))
+    assert "fails: double/wrong" in command(tmp_path, *GATE, queue=Queue(judge), status=1)
+
+
+def test_a_queue_that_drops_a_job_holds_no_gate(tmp_path):
+    queue = Queue()
+    queue.run = lambda jobs: list(Queue().run(jobs))[1:]
+    said = command(suite(tmp_path, a=solution(), b=solution()), *GATE, queue=queue, status=1)
+    assert "without a result for double/b" in said.errors
+
+
+def test_an_untimed_result_holds_a_gate_but_meets_no_rule_on_speed(tmp_path):
+    stages = {"build": 1.5, "waiting": 30, "check": 0.25}
+    untimed = Queue(lambda job: {"status": "correct", "sizes": {"size": 8}, "stages_s": stages})
+    command(suite(tmp_path, a=solution()), *judging(out="timed"))
+    said = command(tmp_path, *GATE, "--no-timing", "--junit", "j.xml", queue=untimed)
+    assert said.endswith(
+        "Checked and not timed: 1 of 1.\nChecked at reduced sizes: 1 of 1.\n"
+        "The gate holds: 1 passed, 0 excused.\n"
+    )
+    assert {
+        node.get("time") for node in ElementTree.parse(tmp_path / "j.xml").find("*").iter()
+    } == {
+        "1.750",
+        None,
+    }
+    (row,) = read_csv(tmp_path / "out/results.csv")
+    assert (row["speedup"], row["sizes"], row["judging_s"]) == ("", "size=8", "1.75")
+    assert "reduced sizes: size=8\ntook: build 1.5 s" in command(
+        tmp_path, "report", "out", "--detail"
+    )
+    assert "not timed: pass, then correct" in command(tmp_path, "compare", "timed", "out")
+    for flag, value in (("--min-speedup", 0), ("--against", "timed")):
+        said = command(tmp_path, *GATE, "--no-timing", "--resume", flag, value, status=1)
+        assert f"not timed, so it cannot meet {flag}" in said

@@ -1,15 +1,16 @@
-"""`leaderboard`, and the exports of `report`."""
+"""`leaderboard`."""
 
 import json
 
 import pytest
-from support import cli, made_result, made_run, read_csv, refusal
+from scripted import command, refused
+from support import made_result, made_run, read_csv
 
 from harness.report.results import results_table
 
 
 def board(folder, *arguments):
-    cli(folder, "leaderboard", *arguments, "--json", "b.json")
+    command(folder, "leaderboard", *arguments, "--json", "b.json")
     return json.loads((folder / "b.json").read_text())
 
 
@@ -60,39 +61,112 @@ def test_by_problem_ties_where_intervals_overlap(tmp_path):
     assert [row["rank"] for row in board(tmp_path, "r", "--by", "problem")] == [1, 1, 3, None]
 
 
-def test_a_run_exports_to_eval_results(tmp_path):
-    results = [
-        made_result("level1/19_ReLU", "sample_2", 2.0),
-        made_result("level1/19_ReLU", "sample_0", None, status="build_error", reason="no"),
-        made_result("level2/19_Other", "sample_0", None),
-    ]
-    made_run(tmp_path / "r", results)
-    assert "same number" in refusal(tmp_path, "report", "r", "--kernelbench", "e.json")
-    cli(tmp_path, "report", "r", "--kernelbench", "e.json", "--only", "level1/*")
-    broken, right = json.loads((tmp_path / "e.json").read_text())["19"]
-    assert [broken[key] for key in ("sample_id", "compiled", "runtime")] == [0, False, -1.0]
-    assert [right[key] for key in ("sample_id", "correctness", "runtime")] == [2, True, 1.0]
-    assert set(right["runtime_stats"]) == {
-        "mean",
-        "std",
-        "min",
-        "max",
-        "num_trials",
-        "hardware",
-        "device",
-    }
-
-
 def test_a_damaged_or_newer_run_is_named(tmp_path):
     folder = made_run(tmp_path / "r", [made_result("p", "s", 2.0)])
     with (folder / "results.jsonl").open("a") as file:
         file.write("{}\n")
-    assert "results.jsonl, line 2" in refusal(tmp_path, "leaderboard", "r")
+    assert "results.jsonl, line 2" in command(tmp_path, "leaderboard", "r")
     (folder / "run.json").write_text('{"format_version": 99}')
-    assert "needs a newer" in refusal(tmp_path, "leaderboard", "r")
+    assert "needs a newer" in refused(tmp_path, "leaderboard", "r")
 
 
 def test_a_narrow_terminal_loses_columns_before_it_folds_names():
     table = results_table([made_result("p" * 30, "s" * 15, 2.0, device="cuda:0")], notes=False)
     assert "device" in table.fitted(200).headers
     assert table.fitted(80).headers == ["problem", "solution", "status", ">time", ">speedup"]
+
+
+def entrants(folder, **speedups):
+    """Each entrant's speedups on problems 0, 1 and so on. A pair is a speedup with its noise."""
+    results = []
+    for name, found in speedups.items():
+        for problem, one in enumerate(found):
+            speedup, bias = one if isinstance(one, tuple) else (one, 0.01)
+            result = made_result(f"p{problem}", name, speedup)
+            if timing := result.timing:
+                result = result.replace(
+                    timing=timing.replace(clock=timing.clock.replace(bias=bias))
+                )
+            results.append(result)
+    made_run(folder / "r", results)
+    return {row["entrant"]: row for row in board(folder, "r")}
+
+
+def test_noise_is_a_tie_and_shows_in_the_bounds_of_fast_p(tmp_path):
+    rows = entrants(
+        tmp_path,
+        a=[2.0, 2.0],
+        twin=[2.01, 2.0],
+        sure=[1.9, 1.9],
+        noisy=[(1.08, 1.11), None],
+        even=[0.9, 0.9],
+        slow=[0.5, 0.5],
+    )
+    ranks = {"twin": 1, "a": 1, "sure": 3, "noisy": 4, "even": 4, "slow": 6}
+    assert {name: row["rank"] for name, row in rows.items()} == ranks
+    noisy = rows["noisy"]
+    assert [noisy[f"fast_1{end}"] for end in ("_low", "", "_high", "_stderr")] == [0, 0.5, 0.5, 0.5]
+    assert "within noise" in noisy["notes"]
+
+
+def test_every_status_is_counted_and_what_was_not_judged_or_timed_is_noted(tmp_path):
+    statuses = ["correct", "built", "skipped", "build_error", "wrong"]
+    results = [made_result(status, "s", None, status=status, sizes={"n": 2}) for status in statuses]
+    made_run(tmp_path / "r", [*results, made_result("p", "s", 2.0)])
+    (row,) = board(tmp_path, "r", "--markdown", "b.md")
+    assert [row[f"n_{status}"] for status in (*statuses, "pass", "timeout")] == [1] * 6 + [0]
+    assert (row["correct"], row["compiled"], row["fast_0"]) == (2 / 6, 4 / 6, 1 / 6)
+    assert row["geomean_speedup"] == pytest.approx(2)
+    for said in (row["notes"], (tmp_path / "b.md").read_text()):
+        assert "1 built, 1 skipped, so not judged" in said
+        assert "1 correct and not timed" in said
+        assert "1 judged at reduced sizes" in said
+
+
+def test_several_k_and_those_that_the_samples_cannot_give(tmp_path):
+    speedups = {"a": [4.0, None, None], "b": [2.0]}
+    results = [
+        made_result(problem, f"sample_{n}", speedup)
+        for problem, found in speedups.items()
+        for n, speedup in enumerate(found)
+    ]
+    made_run(tmp_path / "r", results)
+    (row,) = board(tmp_path, "r", "--k", "1,5", "--k", 2, "--csv", "b.csv")
+    assert [row[f"pass_at_{k}"] for k in (1, 2, "k")] == pytest.approx([1 / 3, 2 / 3, 2 / 3])
+    assert read_csv(tmp_path / "b.csv")[0]["pass_at_5"] == ""
+    assert "1 of 2 problems with fewer than 3 samples" in row["notes"]
+    assert "k can be at most 3" in command(tmp_path, "leaderboard", "r", "--k", 5)
+    assert "--k cannot be '0'" in refused(tmp_path, "leaderboard", "r", "--k", "1,0")
+
+
+def test_k_can_be_large(tmp_path):
+    made_run(tmp_path / "r", [made_result("p", f"sample_{n}", 3.0) for n in range(1100)])
+    (row,) = board(tmp_path, "r", "--k", 550)
+    assert (row["pass_at_k"], row["best_of_k_speedup"]) == pytest.approx((1, 3))
+
+
+def test_many_entrants_with_a_problem_each(tmp_path):
+    made_run(tmp_path / "r", [made_result(f"p{n}", f"e{n}", n % 2 * 2.0) for n in range(3000)])
+    assert [row["rank"] for row in board(tmp_path, "r")] == [1] * 1500 + [1501] * 1500
+
+
+def test_rows_by_level_and_by_glob(tmp_path):
+    speedups = {"1_conv": 2.0, "2_gemm": None, "extra/conv": 0.5}
+    results = [made_result(problem, "s", speedup) for problem, speedup in speedups.items()]
+    made_run(tmp_path / "r", results, levels={"1_conv": 1, "2_gemm": 2, "3_x": 1}, unsolved=["3_x"])
+
+    def shares(*arguments):
+        return {row["group"]: row["correct"] for row in board(tmp_path, "r", *arguments)}
+
+    assert shares("--by", "level") == {"extra": 1, "level1": 0.5, "level2": 0}
+    assert shares("--group", "*conv", "--group", "level1/*") == {"*conv": 1, "level1/*": 0.5}
+    assert shares("--only", "level1/*") == {"": 0.5}
+    assert shares("--only", "*/conv") == {"": 1}
+    assert shares("--only", "*/s") == {"": 0.5}
+    assert "matches no problem" in refused(tmp_path, "leaderboard", "r", "--group", "x")
+
+
+def test_identical_solutions_name_each_other(tmp_path):
+    digests = {"a": "same", "b": "same", "c": "own"}
+    made_run(tmp_path / "r", [made_result("p", n, 2.0, digest=d) for n, d in digests.items()])
+    assert [row["same_as"] for row in board(tmp_path, "r", "--by", "problem")] == ["b", "a", ""]

@@ -1,86 +1,77 @@
-// Elements and charts. Strings become text nodes here, and never markup.
+// Charts, drawn at the width that they are shown at, so that their text keeps its size.
 
-const SVG_TAGS = new Set(["svg", "line", "polyline", "circle", "rect", "text"]);
 const COLOURS = ["#2f6fdb", "#e07b20", "#1f9d63", "#c9459b", "#8a63d2", "#b09a16", "#17a2b8", "#d64545"];
-
-function make(tag, attributes = {}, ...children) {
-  const node = SVG_TAGS.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter((child) => child != null));
-  return node;
-}
+const CHARACTER_PX = 7.5;
 
 function scale(from, to, low, high) {
   return (value) => low + ((value - from) / (to - from || 1)) * (high - low);
 }
 
-// Each series has a name and points of [x, y], or of [x, y, low, high] for an interval.
+// Each series has a name and points of [x, y], or of [x, y, low, high, caption] for an interval.
 // Ticks are [position, label], and the first and last set the axis's range.
-function chart(series, xTicks, yTicks) {
-  const [width, height] = [600, 210];
-  const x = scale(xTicks[0][0], xTicks.at(-1)[0], 60, width - 60);
+function drawChart(figure, series, xTicks, yTicks) {
+  const holder = figure.querySelector(".chart");
+  const [width, height] = [holder.clientWidth, 190];
+  const labelPx = CHARACTER_PX * (1 + xTicks.reduce((most, [, label]) => Math.max(most, label.length), 0));
+  const [left, right] = [Math.max(46, labelPx / 2), width - labelPx / 2];
+  const x = scale(xTicks[0][0], xTicks.at(-1)[0], left, right);
   const y = scale(yTicks[0][0], yTicks.at(-1)[0], height - 24, 10);
   const shown = series.slice(0, COLOURS.length);
-  const marks = shown.flatMap(({ points }, index) => {
+  const marks = shown.map(({ points }, index) => {
     const stroke = COLOURS[index];
     const line = points.map((point) => `${x(point[0])},${y(point[1])}`).join(" ");
-    const intervals = points.filter((point) => point.length > 2).flatMap(([at, value, low, high]) => [
+    const intervals = points.filter((point) => point.length > 2).map(([at, value, low, high, caption]) => [
       make("line", { x1: x(at), x2: x(at), y1: y(low), y2: y(high), stroke }),
-      make("circle", { cx: x(at), cy: y(value), r: 3, fill: stroke }),
+      make("circle", { cx: x(at), cy: y(value), r: 3, fill: stroke }, make("title", {}, caption)),
     ]);
-    return [make("polyline", { points: line, fill: "none", stroke, "stroke-width": 2 }), ...intervals];
+    return [make("polyline", { points: line, fill: "none", stroke, "stroke-width": 2 }), intervals];
   });
+  // Only as many labels as fit. They are counted from position 0, which is 1x on a log scale.
+  const every = Math.ceil((labelPx * (xTicks.length - 1)) / Math.max(right - left, 1)) || 1;
   const axes = [
-    ...yTicks.flatMap(([at, label]) => [
-      make("line", { class: "grid", x1: 60, x2: width - 60, y1: y(at), y2: y(at) }),
-      make("text", { x: 52, y: y(at) + 4, "text-anchor": "end" }, label),
+    yTicks.map(([at, label]) => [
+      make("line", { class: "grid", x1: left, x2: right, y1: y(at), y2: y(at) }),
+      make("text", { x: left - 8, y: y(at) + 4, "text-anchor": "end" }, label),
     ]),
-    ...xTicks.map(([at, label]) => make("text", { x: x(at), y: height - 6, "text-anchor": "middle" }, label)),
+    xTicks.filter(([at]) => at % every === 0).map(([at, label]) => [
+      make("line", { class: "grid", x1: x(at), x2: x(at), y1: 10, y2: height - 20 }),
+      make("text", { class: "x", x: x(at), y: height - 6, "text-anchor": "middle" }, label),
+    ]),
   ];
-  const legend = shown.map(({ name }, index) => make("span", { style: `color:${COLOURS[index]}` }, `● ${name}`));
-  if (series.length > shown.length) legend.push(make("span", {}, `and ${series.length - shown.length} more`));
-  return make("div", {}, make("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, axes, marks),
+  const legend = shown.map(({ name }, index) => make("span", {}, make("i", { style: `background:${COLOURS[index]}` }), name));
+  if (series.length > shown.length) legend.push(make("span", {}, `and ${series.length - shown.length} more, not drawn`));
+  const label = figure.querySelector("h2").firstChild.textContent;
+  holder.replaceChildren(make("svg", { width, height, role: "img", "aria-label": label }, axes, marks),
     make("div", { class: "legend" }, legend));
 }
 
-function fastPChart(curves) {
-  const share = ({ speedups, attempts }, p) => speedups.filter((speedup) => speedup > p).length / attempts;
-  const steps = Array.from({ length: 281 }, (_, step) => -2 + step / 40);
-  const series = curves.toSorted((a, b) => share(b, 1) - share(a, 1)).map((curve) => ({
-    name: curve.name,
-    points: steps.map((power) => [power, share(curve, 2 ** power)]),
+function drawFastP(figure, results) {
+  const share = (members, p) => members.filter((result) => result.speedup > p).length / members.length;
+  const entrants = [...groupBy(results, (result) => result.entrant)]
+    .map(([name, members]) => ({ name, members, faster: share(members, 1) }))
+    .sort((a, b) => b.faster - a.faster);
+  // A line for each entrant is of use only while there are few.
+  const apart = entrants.length > 1 && entrants.length < COLOURS.length ? entrants : [];
+  const powers = results.filter((result) => result.speedup).map((result) => Math.log2(result.speedup));
+  const from = Math.ceil(powers.reduce((a, b) => Math.min(a, b), 0)) - 1;
+  const to = Math.floor(powers.reduce((a, b) => Math.max(a, b), 0)) + 1;
+  const steps = Array.from({ length: 20 * (to - from) + 1 }, (_, step) => from + step / 20);
+  const series = [{ name: "all", members: results }, ...apart].map(({ name, members }) => ({
+    name: `${name}: ${percent(share(members, 1))} of ${members.length} above 1x`,
+    points: steps.map((power) => [power, share(members, 2 ** power)]),
   }));
-  return chart(series, [-2, -1, 0, 1, 2, 3, 4, 5].map((power) => [power, `${2 ** power}x`]),
-    [0, 0.25, 0.5, 0.75, 1].map((at) => [at, `${at * 100}%`]));
+  const ticks = steps.filter(Number.isInteger).map((power) => [power, power < 0 ? `1/${2 ** -power}x` : `${2 ** power}x`]);
+  drawChart(figure, series, ticks, [0, 0.25, 0.5, 0.75, 1].map((at) => [at, percent(at)]));
 }
 
-function sweepChart(results) {
-  const points = [...new Set(results.map((result) => result.sweep))];
-  const series = [...new Set(results.map((result) => result.solution))].map((name) => ({
+function drawSweep(figure, results) {
+  const sizes = [...new Set(results.map((result) => result.sweep))];
+  const series = [...groupBy(results, (result) => result.solution)].map(([name, members]) => ({
     name,
-    points: results.filter((result) => result.solution === name)
-      .map((r) => [points.indexOf(r.sweep), r.speedup, r.speedup_low, r.speedup_high]),
+    points: members.map((r) => [sizes.indexOf(r.sweep), r.speedup, r.speedup_low, r.speedup_high, `${r.sweep}: ${times(r.speedup)}`]),
   }));
-  const top = Math.max(1, ...results.map((result) => result.speedup)) * 1.1;
-  return chart(series, points.map((point, index) => [index, point]),
-    [0, 0.5, 1].map((part) => [part * top, `${(part * top).toFixed(1)}x`]));
-}
-
-// A speedup with its interval, on a logarithmic scale from 1/16 to 64, with a line at 1.
-function intervalBar({ speedup, speedup_low: low, speedup_high: high }) {
-  const x = (value) => scale(-4, 6, 3, 97)(Math.min(6, Math.max(-4, Math.log2(value))));
-  const stroke = low > 1 ? "var(--good)" : high < 1 ? "var(--bad)" : "var(--quiet)";
-  return make("svg", { width: 100, height: 14 },
-    make("line", { class: "grid", x1: 3, x2: 97, y1: 7, y2: 7 }),
-    make("line", { stroke: "var(--quiet)", x1: x(1), x2: x(1), y1: 1, y2: 13 }),
-    make("line", { stroke, "stroke-width": 3, x1: x(low), x2: x(high), y1: 7, y2: 7 }),
-    make("circle", { fill: stroke, cx: x(speedup), cy: 7, r: 3 }));
-}
-
-function shareBar(share) {
-  return make("svg", { width: 50, height: 8 },
-    make("rect", { width: 50, height: 8, fill: "var(--line)" }),
-    make("rect", { width: 50 * Math.min(share, 1), height: 8, fill: "var(--mark)" }));
+  const top = results.reduce((most, result) => Math.max(most, result.speedup), 1) * 1.1;
+  drawChart(figure, series, sizes.map((size, index) => [index, size.replace(/[^,=]+=/g, "").replaceAll(",", ", ")]),
+    [0, 0.5, 1].map((part) => [part * top, `${Number((part * top).toPrecision(2))}x`]));
+  figure.querySelector("figcaption").textContent = `Across: ${sizes[0].replace(/=[^,]*/g, "").replaceAll(",", ", ")}`;
 }

@@ -1,0 +1,148 @@
+"""Sorts the results of many runs by entrant, and into fields that can be ranked together."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import NamedTuple
+
+from harness.core.records import Key, Result, Status
+from harness.core.runs import Planned, differences
+from harness.core.stats import Interval
+from harness.report.causes import compiled
+from harness.store import Run
+
+
+class Attempt(NamedTuple):
+    """What a ranking needs of one result."""
+
+    key: Key
+    entrant: str
+    status: Status | None = None
+    """None for one that was planned and has no result."""
+    compiled: bool = False
+    speedup: Interval | None = None
+    new_ms: float | None = None
+    reduced: bool = False
+    digest: str = ""
+    reference_digest: str = ""
+
+    @property
+    def correct(self) -> bool:
+        return self.status in (Status.PASS, Status.CORRECT)
+
+
+Entry = dict[str, dict[str, Attempt]]
+"""An entrant's attempts, by case and solution."""
+
+
+@dataclass
+class Field:
+    """Everything that was timed in one way on one kind of hardware."""
+
+    hardware: str
+    method: str
+    runs: list[Run] = field(default_factory=list)
+    cases: dict[str, Key] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+    def add(self, attempt: Attempt) -> None:
+        """A later result takes the place of an earlier one."""
+        key = attempt.key
+        self.cases.setdefault(key.case, key._replace(solution=""))
+        found = self.entries.setdefault(attempt.entrant, {}).setdefault(key.case, {})
+        if attempt.status or key.solution not in found:
+            found[key.solution] = attempt
+
+    @property
+    def attempts(self) -> Iterator[Attempt]:
+        for _, entry in sorted(self.entries.items()):
+            for found in entry.values():
+                yield from found.values()
+
+    @property
+    def unlike(self) -> list[str]:
+        """The ways in which its results were not judged alike."""
+        first = self.runs[0]
+        found = {one: run for run in self.runs[:0:-1] for one in _unlike(first, run)}
+        notes = [f"{first.name} and {run.name} are unlike: {one}." for one, run in found.items()]
+        references = defaultdict(set)
+        for attempt in self.attempts:
+            references[attempt.key.case].add(attempt.reference_digest)
+        if changed := [case for case, digests in references.items() if len(digests - {""}) > 1]:
+            more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
+            notes.append(f"Results for {changed[0]}{more} were judged against unlike references.")
+        return notes
+
+    @property
+    def gaps(self) -> list[str]:
+        shards = defaultdict(set)
+        for run in self.runs:
+            for index, count in run.info.shards:
+                shards[run.info.label, count].add(index)
+        absent = [
+            f"Only {len(found)} of {count} shards are here{label and f' for {label}'}."
+            for (label, count), found in shards.items()
+            if len(found) < count
+        ]
+        return [*(gap for run in self.runs for gap in run.gaps), *absent]
+
+
+def _unlike(first: Run, other: Run) -> list[str]:
+    """A field is made of results from one kind of card, even if their runs had other cards too."""
+    return [str(one) for one in differences(first.info, other.info) if not one.spoils_times]
+
+
+def entrant(solution: Result | Planned, run: Run) -> str:
+    """The run's label, or else the solution's name. Numbered samples go by their folder."""
+    if run.info.label:
+        return run.info.label
+    if re.fullmatch(r"sample_\d+", solution.solution):
+        folder = PurePath(solution.path).parent
+        below_problem = folder.name == PurePath(solution.problem).name
+        depth = len(PurePath(solution.problem).parts) if below_problem else 0
+        return (folder.parts[: len(folder.parts) - depth] or (run.name,))[-1]
+    return solution.solution.partition("/")[0]
+
+
+def fields(runs: Sequence[Run]) -> list[Field]:
+    read = [_read(run) for run in runs]
+    # A run with no pass names no timer, and is ranked with the first that does.
+    usual = {name: timer for _, timers in reversed(read) for name, timer in timers.items()}
+    found: dict[tuple[str, str], Field] = {}
+    for run, (by_hardware, timers) in zip(runs, read, strict=True):
+        for hardware, attempts in by_hardware.items():
+            timer = timers.get(hardware) or usual.get(hardware)
+            method = ", ".join(filter(None, [timer, run.info.timing_basis]))
+            one = found.setdefault((hardware, method), Field(hardware, method))
+            one.runs.append(run)
+            one.cases |= {name: Key(name, "") for name in run.info.unsolved}
+            for attempt in attempts:
+                one.add(attempt)
+    return [found[conditions] for conditions in sorted(found)]
+
+
+def _read(run: Run) -> tuple[dict[str, list[Attempt]], dict[str, str]]:
+    """A run's attempts and its timer, each by the name of the hardware."""
+    attempts, timers = defaultdict(list), {}
+    usual = run.info.hardware[0].name if run.info.hardware else ""
+    for result in run.results:
+        if result.timing:
+            timers[result.hardware] = result.timing.clock.timer
+        attempts[result.hardware or usual].append(
+            Attempt(
+                key=result.key,
+                entrant=entrant(result, run),
+                status=result.status,
+                compiled=compiled(result),
+                speedup=result.timing.speedup if result.timing else None,
+                new_ms=result.new_ms,
+                reduced=bool(result.sizes),
+                digest=result.digest,
+                reference_digest=result.reference_digest,
+            )
+        )
+    for planned in run.missing:
+        attempts[usual].append(Attempt(planned.key, entrant(planned, run)))
+    return attempts, timers

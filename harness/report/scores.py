@@ -1,0 +1,118 @@
+"""One entrant's figures: a leaderboard's row, without its rank."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from harness.core import stats
+from harness.core.records import Status
+from harness.core.stats import Interval
+from harness.report.causes import UNJUDGED
+from harness.report.entrants import Attempt
+
+THRESHOLDS = {f"fast_{p:g}": p for p in (0, 0.5, 0.8, 1, 1.5, 2)}
+SAMPLED = ["samples", "k", "pass_at_k", "best_of_k_fast_1", "best_of_k_speedup"]
+COUNTS = {**{f"n_{status}": status for status in Status}, "n_missing": None}
+
+
+def k_columns(k: int) -> list[str]:
+    return [f"pass_at_{k}", f"best_of_{k}_fast_1", f"best_of_{k}_speedup"]
+
+
+class Score:
+    """Every problem has as many samples as the one with the most. Absent ones are not correct."""
+
+    def __init__(self, by_problem: Sequence[Sequence[Attempt]], problems: int) -> None:
+        self._by_problem, self._problems = by_problem, problems
+        self._samples = max(map(len, by_problem))
+        self._attempts = [attempt for found in by_problem for attempt in found]
+        self._speedups = [one.speedup for one in self._attempts if one.speedup]
+        self._counts = Counter(one.status for one in self._attempts)
+
+    def figures(self, ks: Sequence[int]) -> dict[str, Any]:
+        """The last of `ks` fills the columns that have `k` in their names."""
+        total = self._samples * self._problems
+        row: dict[str, Any] = {
+            "problems": self._problems,
+            "correct": sum(one.correct for one in self._attempts) / total,
+            "compiled": sum(one.compiled for one in self._attempts) / total,
+            "fast_1_stderr": self._fast_1_stderr(),
+        }
+        for name, p in THRESHOLDS.items():
+            for index, end in enumerate(("", "_low", "_high")):
+                row[name + end] = sum(speedup[index] > p for speedup in self._speedups) / total
+        geomean = self._geomean() or [None] * 3
+        row.update(zip(("geomean_speedup", "geomean_low", "geomean_high"), geomean, strict=True))
+        k = self._usual_k(ks)
+        sampled = [self._samples, k, *self._at(k)] if self._samples > 1 else [None] * len(SAMPLED)
+        row.update(zip(SAMPLED, sampled, strict=True))
+        for k in ks if len(ks) > 1 else ():
+            found = self._at(k) if k <= self._samples else [None] * 3
+            row.update(zip(k_columns(k), found, strict=True))
+        return row | {name: self._counts[status] for name, status in COUNTS.items()}
+
+    def notes(self, ks: Sequence[int]) -> Iterator[str]:
+        """Where the figures rest on something other than a full verdict on every sample."""
+        counts = self._counts
+        if counts[None]:
+            yield f"{counts[None]} planned and missing, counted as not correct"
+        if unjudged := [f"{counts[status]} {status}" for status in UNJUDGED if counts[status]]:
+            yield f"{', '.join(unjudged)}, so not judged and counted as not correct"
+        if counts[Status.CORRECT]:
+            yield f"{counts[Status.CORRECT]} correct and not timed, in no fast_p"
+        if reduced := sum(one.correct and one.reduced for one in self._attempts):
+            yield f"{reduced} judged at reduced sizes"
+        if unsure := sum(one.low <= 1 < one.value for one in self._speedups):
+            yield f"{unsure} in fast_1 within noise of the reference"
+        if beyond := " or ".join(str(k) for k in ks if k > self._samples):
+            yield f"k can be at most {self._samples}, the number of samples, and not {beyond}"
+        if short := sum(len(found) < self._samples for found in self._by_problem):
+            yield (
+                f"{short} of {self._problems} problems with fewer than {self._samples} samples, "
+                "the absent ones counted as not correct"
+            )
+
+    def _usual_k(self, ks: Sequence[int]) -> int:
+        return min([*ks[-1:], self._samples])
+
+    def _geomean(self) -> Interval | None:
+        if not self._speedups:
+            return None
+        margin = math.hypot(*(one.log_margin for one in self._speedups)) / len(self._speedups)
+        return Interval.around(math.exp(fmean(math.log(s.value) for s in self._speedups)), margin)
+
+    def _fast_1_stderr(self) -> float | None:
+        """How far `fast_1` would move with another draw of as many problems."""
+        if self._problems < 2:
+            return None
+        shares = [_faster(found) / self._samples for found in self._by_problem]
+        squares = sum(share * share for share in shares) - sum(shares) ** 2 / self._problems
+        return math.sqrt(max(squares, 0) / (self._problems - 1) / self._problems)
+
+    def _at(self, k: int) -> list[Any]:
+        """pass@k, its like for beating the reference, and the geometric mean of the best of k."""
+        right = faster = logs = weights = 0.0
+        for found in self._by_problem:
+            right += stats.pass_at_k(self._samples, sum(one.correct for one in found), k)
+            faster += stats.pass_at_k(self._samples, _faster(found), k)
+            speedups = sorted((one.speedup.value for one in found if one.speedup), reverse=True)
+            for speedup, chance in zip(speedups, _best_of(self._samples, k), strict=False):
+                logs += chance * math.log(speedup)
+                weights += chance
+        best = math.exp(logs / weights) if weights else None
+        return [right / self._problems, faster / self._problems, best]
+
+
+def _faster(attempts: Sequence[Attempt]) -> int:
+    return sum(one.speedup.value > 1 for one in attempts if one.speedup)
+
+
+def _best_of(samples: int, k: int) -> Iterator[float]:
+    """From the best sample down, the chance that each is the best of `k` picked at random."""
+    chance = k / samples
+    yield chance
+    for place in range(samples - k):
+        chance *= (samples - k - place) / (samples - 1 - place)
+        yield chance

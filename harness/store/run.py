@@ -1,0 +1,86 @@
+"""A stored run, as its readers see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from harness.core.records import Key, Result
+from harness.core.runs import Planned, RunInfo
+from harness.core.text import decode
+from harness.store.results import Results
+
+INFO, RESULTS, TABLE, LOGS = "run.json", "results.jsonl", "results.csv", "logs"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    info: RunInfo
+    results: Results
+    damaged: Sequence[int] = ()
+    """The numbers of the lines of `results.jsonl` that could not be read."""
+
+    @property
+    def name(self) -> str:
+        return self.info.label or self.folder.resolve().name
+
+    @property
+    def missing(self) -> list[Planned]:
+        """What was planned and has no result."""
+        stored = self.results.keys()
+        return [one for one in self.info.planned if one.key not in stored]
+
+    @property
+    def gaps(self) -> list[str]:
+        """What a reader must be told before taking this for a whole run."""
+        gaps = []
+        if self.damaged:
+            more = f" and {len(self.damaged) - 1} more" if len(self.damaged) > 1 else ""
+            gaps.append(
+                f"{self.folder / RESULTS}, line {self.damaged[0]}{more}: damaged, and left out. "
+                "--resume judges what is lost again."
+            )
+        if missing := self.missing:
+            gaps.append(
+                f"{self.name} is incomplete: {len(missing)} of {len(self.info.planned)} planned "
+                f"results are missing, such as {missing[0].key}. --resume judges them."
+            )
+        return gaps
+
+    def matches(self, key: Key, globs: Sequence[str]) -> bool:
+        """A KernelBench problem also goes by `levelN/name`, whichever folder it was run from."""
+        if key.matches(globs):
+            return True
+        level = self.info.levels.get(key.problem)
+        in_level = f"level{level}/{PurePosixPath(key.problem).name}"
+        return level is not None and key._replace(problem=in_level).matches(globs)
+
+    def only(self, globs: Sequence[str]) -> "Run":
+        """The problems that a glob names, and the solutions that one names as `problem/solution`.
+
+        `*/cpp` is about every problem, so those that have no `cpp` become unsolved.
+        """
+        results = self.results.where(lambda key: self.matches(key, globs))
+        planned = [one for one in self.info.planned if self.matches(one.key, globs)]
+        names = [key.problem for key in self.results.keys()]  # noqa: SIM118
+        names += [one.problem for one in self.info.planned]
+        problems = list(dict.fromkeys(names + self.info.unsolved))
+        about: set[str] = set()
+        for glob in globs:
+            named = [name for name in problems if self.matches(Key(name, ""), [glob])]
+            about.update(named or (p for p in problems if fnmatchcase(p, glob.rpartition("/")[0])))
+        about -= {key.problem for key in (*results.keys(), *(one.key for one in planned))}
+        unsolved = [name for name in problems if name in about]
+        return replace(
+            self, results=results, info=self.info.replace(planned=planned, unsolved=unsolved)
+        )
+
+    def log(self, result: Result) -> str:
+        """A run folder may come from anywhere, so a path that leads out of it is not followed."""
+        try:
+            path = (self.folder / result.log).resolve()
+            inside = path.is_relative_to(self.folder.resolve() / LOGS)
+            return decode(path.read_bytes()) if inside and path.is_file() else ""
+        except (OSError, ValueError, RuntimeError) as error:  # The last is for a loop of links.
+            return f"{result.log} cannot be read: {getattr(error, 'strerror', None) or error}"
