@@ -132,9 +132,10 @@ class RunOptions:
         return [word.encode(errors="replace").decode() for word in words]
 
 
-def takes_run_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Shows typer the fields of `RunOptions` in place of the command's first parameter."""
-    shared = inspect.signature(RunOptions).parameters
+def takes_run_options(command: Callable[..., int], only: str = "") -> Callable[..., int]:
+    """Shows typer the fields of `RunOptions`, or `only` those, in place of the first parameter."""
+    fields = inspect.signature(RunOptions).parameters
+    shared = {name: fields[name] for name in only.split() or fields}
     own = list(inspect.signature(command).parameters.values())[1:]
 
     @functools.wraps(command)
