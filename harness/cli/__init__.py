@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from harness.cli import audit, cache, compare, doctor, gate, leaderboard, listing, new, report, run
+from harness.cli.options import Command
 from harness.cli.output import complain
 from harness.core.errors import MachineFault, UserError
 
@@ -35,7 +36,7 @@ def main() -> NoReturn:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name, command in _COMMANDS.items():
-        app.command(name)(command)
+        app.command(name, cls=Command)(command)
     arguments = sys.argv[1:]
     if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
         arguments.insert(0, "run")
