@@ -8,10 +8,12 @@ import contextlib
 import os
 import shutil
 import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -24,6 +26,9 @@ from harness.core.settings import GIB
 _RECORD = "build.json"
 # Caches that Triton, torch.compile and the measured limits keep beside the builds.
 _NEIGHBOURS = ("jit-solutions", "jit-baselines", "ceilings")
+_PRUNING_INTERVAL_S = 60
+# Triton and torch.compile read back what they have just written, and take no lock of ours.
+_IN_USE_S = 900
 
 
 def default_folder() -> Path:
@@ -32,8 +37,27 @@ def default_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kernel-harness")
 
 
+class _Usage(NamedTuple):
+    used: float
+    size: int
+    path: Path
+
+
+def _usage(path: Path) -> _Usage:
+    """Of a file or a folder, from which others may be deleting."""
+    used, size = 0.0, 0
+    inside = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
+    for file in inside or [path]:
+        with contextlib.suppress(OSError):
+            status = file.lstat()
+            used, size = max(used, status.st_mtime, status.st_atime), size + status.st_size
+    return _Usage(used, size, path)
+
+
 class Cache:
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, behind: Path | None = None) -> None:
+        """What `folder` lacks is looked for in the cache at `behind`, which is only read."""
+        self._behind = behind
         self.folder = (folder or default_folder()).absolute()
         self._builds = self.folder / "builds"
         try:
@@ -57,8 +81,11 @@ class Cache:
 
     def fetch(self, key: str, into: Path) -> Build | None:
         """The entry's record, with copies of its files put in `into`."""
+        entry = self._entry(key)
+        if self._behind and not entry.exists():
+            entry = self._behind / entry.relative_to(self.folder)
         try:
-            with zipfile.ZipFile(self._entry(key)) as archive:
+            with zipfile.ZipFile(entry) as archive:
                 build = Build.model_validate_json(archive.read(_RECORD))
                 files = {name: archive.read(name) for name in archive.namelist() if name != _RECORD}
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
@@ -69,6 +96,7 @@ class Cache:
         for name, data in files.items():
             if not (into / name).exists():  # It may be loaded already.
                 (into / name).write_bytes(data)
+                (into / name).chmod(0o755)  # A standalone build is run.
         return build
 
     def publish(self, build: Build, files: Sequence[Path]) -> None:
@@ -101,16 +129,30 @@ class Cache:
         return {path: s.st_size for s, path in sorted(found, key=lambda one: one[0].st_mtime_ns)}
 
     def prune(self, limit_gib: float) -> None:
-        sizes = self.entries()
-        excess = sum(sizes.values()) - limit_gib * GIB
-        for path, size in sizes.items():
-            if excess > 0:
+        """Drops what was used least recently, of builds and of the other compilers' entries."""
+        builds = [_usage(path) for path in self._builds.glob("*.zip")]
+        others = [_usage(path) for path in self.folder.glob("jit-*/*/*")]
+        excess = sum(one.size for one in builds + others) - limit_gib * GIB
+        idle = [one for one in others if one.used < time.time() - _IN_USE_S]
+        for _, size, path in sorted(builds + idle):
+            if excess <= 0:
+                break
+            excess -= size
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
                 path.unlink(missing_ok=True)
-                excess -= size
+
+    def prune_when_due(self, limit_gib: float) -> None:
+        """Cheap enough to call after every job: of all who share the cache, one prunes a minute."""
+        stamp = self.folder / "pruned"
+        with contextlib.suppress(OSError):
+            if not stamp.exists() or abs(time.time() - stamp.stat().st_mtime) > _PRUNING_INTERVAL_S:
+                stamp.touch()
+                self.prune(limit_gib)
 
     def other_bytes(self) -> int:
-        files = (path for name in _NEIGHBOURS for path in (self.folder / name).rglob("*"))
-        return sum(path.stat().st_size for path in files if path.is_file())
+        return sum(_usage(self.folder / name).size for name in _NEIGHBOURS)
 
     def clear(self) -> None:
         for path in self._builds.iterdir():

@@ -23,5 +23,6 @@ def cache(
         opened.clear()
     sizes = opened.entries()
     say(str(opened.folder))
-    say(f"{len(sizes)} builds, {sum(sizes.values()) / MIB:.1f} MiB of at most {limit_gib:g} GiB")
+    say(f"{len(sizes)} builds, {sum(sizes.values()) / MIB:.1f} MiB")
     say(f"{opened.other_bytes() / MIB:.1f} MiB from Triton, torch.compile and measured limits")
+    say(f"together at most {limit_gib:g} GiB")
