@@ -45,7 +45,6 @@ class Toolchain(Record):
 
     def lacks(self, *, cuda: bool) -> list[str]:
         """What is missing for a build, each with the way to get it."""
-        major = (self.torch_cuda or "13").partition(".")[0]
         needs = [
             (self.compiler, "no C++ compiler: install g++, or set CXX"),
             (self.ninja, "no ninja: pip install ninja"),
@@ -54,13 +53,19 @@ class Toolchain(Record):
                 self.torch_cuda or not cuda,
                 f"torch {self.torch} has no CUDA support: install a CUDA build of torch",
             ),
-            (
-                self.toolkit or not cuda,
-                "no nvcc: set CUDA_HOME to a CUDA toolkit, or "
-                f"pip install 'cuda-toolkit[nvcc,cccl,cudart]=={major}.0.*'",
-            ),
+            (self.toolkit or not cuda, f"no nvcc: {self._nvcc_remedy()}"),
         ]
         return [remedy for present, remedy in needs if not present]
+
+    def _nvcc_remedy(self) -> str:
+        version = self.torch_cuda or "13.0"
+        if version.startswith("12."):  # NVIDIA's pip packages for CUDA 12 hold ptxas and no nvcc.
+            return (
+                f"install the CUDA {version} toolkit, from NVIDIA or with "
+                f"conda install -c conda-forge cuda-toolkit={version}, and set CUDA_HOME to it"
+            )
+        packages = f"cuda-toolkit[nvcc,cccl,cudart]=={version}.*"
+        return f"set CUDA_HOME to a CUDA toolkit, or pip install '{packages}'"
 
 
 def find_toolchain(torch_version: str, torch_cuda: str | None) -> Toolchain:
