@@ -1,15 +1,13 @@
 """Gets a build from the cache, or else the light way, or else the stock way."""
 
-import shutil
-import time
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.build import light
+from harness.build import diagnostics, light, trivial
 from harness.build.cache import Cache
-from harness.build.diagnostics import diagnose
-from harness.build.light import names, screen
+from harness.build.light import names, refusal, screen
 from harness.build.protocol import Compile, Compiled
 from harness.build.spec import Build, BuildSpec
 from harness.build.toolchain import DEFAULT_ARCH, Toolchain
@@ -17,12 +15,15 @@ from harness.core.errors import MachineFault
 from harness.core.jobs import digest
 from harness.core.records import Failure, Status
 from harness.core.settings import Settings
-from harness.process.channel import Closed
+from harness.process.channel import Closed, Malformed
 from harness.process.protocol import ResourceLimits, Role
+from harness.process.sandbox.policy import Sandbox
 from harness.process.worker import Spawner
 
 # The limits in the settings are for solutions. The library is ours, and is built only once.
 _LIBRARY_TIMEOUT_S = 1800
+
+_Made = tuple[Build, list[Path]]
 
 
 @dataclass(frozen=True)
@@ -63,84 +64,142 @@ class Builder:
             build = self.cache.fetch(key, into)
             if build is None:
                 # Before the lock: the library's key may share a lock file with this one.
-                blank = blank.replace(why_stock=self._why_stock(spec, into))
-                build = self._once(key, into, lambda: self._make(blank, spec, into))
-            elif build.way == "light":
+                needs_library = not (self.settings.stock_build or screen.objection_to_kind(spec))
+                library = self.library(into) if needs_library else None
+                build = self._once(key, into, lambda: self._make(blank, spec, library, into))
+            elif build.way == "light" and not build.status:
                 self.library(into)
         except OSError as error:
             raise MachineFault(f"cannot write a build: {error}") from error
         return earlier or build
 
-    def _why_stock(self, spec: BuildSpec, into: Path) -> str:
-        if self.settings.stock_build:
-            return "stock_build is set"
-        if objection := screen.objection_to_form(spec):
-            return objection
-        library = self.library(into)
-        if library.status:
-            return f"the library behind the light headers did not build: {library.reason}"
-        return screen.objection_to_names(spec, names.read_names(into))
-
     def library(self, into: Path) -> Build:
-        """The library behind the light headers, with the names that `screen` needs."""
+        """The library behind the light headers, with its generated headers and its `Names`."""
         blank = Build(key=self.library_key, name=light.LIBRARY, with_cuda=False)
-        request = Compile(toolchain=self.toolchain, arch=self.arch, spec=None)
-        return self.cache.fetch(blank.key, into) or self._once(
-            blank.key, into, lambda: self._compile(blank, request, into)
-        )
 
-    def _once(self, key: str, into: Path, make: Callable[[], tuple[Build, list[Path]]]) -> Build:
+        def make() -> _Made:
+            build, files = self._compile(blank, None, into)
+            with_cuda = not self.toolchain.lacks(cuda=True)
+            return self._unless_broken(build, with_cuda, with_torch=True), files
+
+        return self.cache.fetch(blank.key, into) or self._once(blank.key, into, make)
+
+    def toolchain_fault(self, with_cuda: bool, with_torch: bool = False) -> Failure | None:
+        """Builds a source that has no error. The answer is never cached."""
+        blank = Build(key="", name=trivial.NAME, with_cuda=with_cuda)
+        with tempfile.TemporaryDirectory() as folder:
+            build, _ = self._compile(blank, trivial.spec(with_cuda, with_torch), Path(folder))
+        if build.status not in (Status.BUILD_ERROR, Status.SKIPPED):
+            return None
+        reason = f"this machine cannot build even a trivial source: {build.reason}"
+        return Failure(Status.SKIPPED, reason, build.detail)
+
+    def _once(self, key: str, into: Path, make: Callable[[], _Made]) -> Build:
         """Of all who want this key at the same time, one makes it and the rest wait."""
         with self.cache.lock(key):
             if found := self.cache.fetch(key, into):
                 return found
             build, files = make()
             # A refusal by the compiler would come again. A timeout or a missing header may not.
-            if build.status in (None, Status.BUILD_ERROR):
+            lasting = build.status is Status.BUILD_ERROR and not diagnostics.may_change(build)
+            if lasting or not build.status:
                 self.cache.publish(build.replace(seconds=0, cpu_seconds=0), files)
-        self.cache.prune(self.settings.cache_limit_gib)
+        self.cache.prune_when_due(self.settings.cache_limit_gib)
         return build
 
-    def _make(self, blank: Build, spec: BuildSpec, into: Path) -> tuple[Build, list[Path]]:
-        request = Compile(toolchain=self.toolchain, arch=self.arch, spec=spec)
-        if not blank.why_stock:
-            build, files = self._compile(blank, request.replace(library=into), into)
-            if build.status in (None, Status.TIMEOUT):
-                return build.replace(way="light"), files
-            blank = build.replace(why_stock=f"the light build failed: {build.reason}")
-        return self._compile(blank, request, into)
+    def _make(self, build: Build, spec: BuildSpec, library: Build | None, into: Path) -> _Made:
+        if library is None:
+            forced = self.settings.stock_build
+            why = "stock_build is set" if forced else screen.objection_to_kind(spec)
+            build = build.replace(why_stock=why)
+        elif library.status:
+            why = f"the library behind the light headers did not build: {library.reason}"
+            build = build.replace(why_stock=why)
+        else:
+            build, files = self._try_light(build, spec, into)
+            if build.way == "light":
+                return build, files
+        build, files = self._compile(build, spec, into)
+        in_headers = diagnostics.spares_the_sources(build.log, spec)
+        return self._unless_broken(build, spec.with_cuda, with_torch=in_headers), files
 
-    def _compile(self, before: Build, request: Compile, into: Path) -> tuple[Build, list[Path]]:
+    def _try_light(self, blank: Build, spec: BuildSpec, into: Path) -> _Made:
+        """The build's way is "light" if that settles it, and else it says why not."""
+        known = names.read_names(into)
+        objection = screen.objection(spec, known)
+        # A source that must go to stock may still have an error that a light compile can show.
+        sources = [
+            one for one in spec.sources if not screen.objection_to_text(spec.unit(one), known)
+        ]
+        if not sources:
+            return blank.replace(why_stock=objection), []
+        build, files = self._compile(blank, spec.replace(sources=sources), into, library=into)
+        if not objection and build.status in (None, Status.TIMEOUT):
+            return build.replace(way="light"), files
+        if build.status and (failure := refusal.certain_failure(build.log, spec, known)):
+            build = build.failed(failure).replace(way="light")
+            doubted = diagnostics.may_change(build)
+            return self._unless_broken(build, spec.with_cuda) if doubted else build, []
+        # Find a broken toolchain before a stock build is spent on it.
+        doubted = build.status is not None and diagnostics.spares_the_sources(build.log, spec)
+        if doubted and (fault := self.toolchain_fault(spec.with_cuda)):
+            return build.failed(fault).replace(way="light"), []
+        for file in files:
+            file.unlink()
+        return build.replace(why_stock=objection or f"the light build failed: {build.reason}"), []
+
+    def _unless_broken(self, build: Build, with_cuda: bool, with_torch: bool = False) -> Build:
+        """An error is the source's only if the toolchain can build something else."""
+        if build.status is not Status.BUILD_ERROR:
+            return build
+        fault = self.toolchain_fault(with_cuda)
+        if with_torch and not fault:
+            fault = self.toolchain_fault(with_cuda, with_torch=True)
+        return build.failed(fault) if fault else build
+
+    def _compile(
+        self, before: Build, spec: BuildSpec | None, into: Path, library: Path | None = None
+    ) -> _Made:
         """One attempt. Its times add to those of `before`."""
-        timeout_s = self.settings.build_timeout_s if request.spec else _LIBRARY_TIMEOUT_S
-        limits = ResourceLimits.of(self.settings) if request.spec else None
-        began = time.monotonic()
+        request = Compile(toolchain=self.toolchain, arch=self.arch, spec=spec, library=library)
+        timeout_s = self.settings.build_timeout_s if spec else _LIBRARY_TIMEOUT_S
+        limits = ResourceLimits.of(self.settings) if spec else None
         compiled, failure = Compiled(files=[], cpu_seconds=0), None
-        hidden_gpus = {"CUDA_VISIBLE_DEVICES": ""}
-        with self.spawner.spawn(Role.COMPILER, hidden_gpus, limits=limits) as worker:
+        files: list[Path] = []
+        toolkit = self.toolchain.toolkit
+        with self.spawner.spawn(
+            Role.COMPILER,
+            {"CUDA_VISIBLE_DEVICES": ""},
+            limits=limits,
+            reply_limit_mib=1,
+            background=True,
+            sandbox=Sandbox.of(self.settings, read=[library, toolkit.home if toolkit else None]),
+        ) as worker:
+            began = worker.clock()
             try:
                 worker.channel.send(request)
                 compiled = worker.channel.receive(Compiled, timeout_s=timeout_s)
+                into.mkdir(parents=True, exist_ok=True)
+                files = [worker.take(file, into) for file in compiled.files]
             except TimeoutError:
                 reason = f"the build passed the limit of {timeout_s:g} s (build_timeout_s)"
                 failure = Failure(Status.TIMEOUT, reason)
+            except Malformed as error:  # It has loaded the extension, which may be hostile.
+                failure = Failure(Status.REJECTED, f"the build sent {error}")
             except Closed:
                 if (ending := worker.wait()).code is None and not ending.exceeded:
                     raise MachineFault("a build's process was killed from outside") from None
                 failure = ending.failure("the build")
-            log = worker.log()
-            into.mkdir(parents=True, exist_ok=True)
-            files = [Path(shutil.move(file, into / file.name)) for file in compiled.files]
+            log, seconds = worker.log(), worker.clock() - began
         if not files and not failure:
-            failure = diagnose(log, request.spec.files if request.spec else {})
+            failure = diagnostics.diagnose(log, spec)
         if failure and failure.status is Status.HARNESS_ERROR:
             raise MachineFault(failure.reason)
-        build = before.replace(
-            status=failure and failure.status,
-            reason=failure.reason if failure else "",
-            detail=failure.detail if failure else "",
+        if failure:
+            failure = Failure(failure.status, worker.explain(failure.reason), failure.detail)
+        build = before.failed(failure).replace(
             log=log,
-            seconds=before.seconds + time.monotonic() - began,
+            seconds=before.seconds + seconds,
             cpu_seconds=before.cpu_seconds + compiled.cpu_seconds,
         )
         return build, files

@@ -12,7 +12,7 @@ from pathlib import Path
 from torch.utils import cpp_extension
 
 from harness.build import light
-from harness.build.light import names
+from harness.build.light import names, operators
 from harness.build.protocol import Compile, Compiled
 from harness.build.spec import BuildSpec
 from harness.build.toolchain import Toolchain
@@ -59,15 +59,14 @@ def _extend(variable: str, folders: list[Path]) -> None:
 def _build(spec: BuildSpec, library: Path | None = None) -> Path:
     """Compile, link and load: a symbol that is missing only shows on loading."""
     here = Path.cwd()
-    for name, text in spec.files.items():
-        (here / name).parent.mkdir(parents=True, exist_ok=True)
-        (here / name).write_text(text, encoding="utf-8")
+    _write(spec.files)
     includes = [*spec.own_include_paths, *spec.other_include_paths]
     ldflags, defines = list(spec.ldflags), light.defines(spec) if library else []
     if library:
-        includes.append(str(light.HEADERS))
+        includes += light.include_paths(library)
         ldflags.append(str(library / light.LIBRARY))
         light.load_library(library)
+    os.environ.update({str(name): value for name, value in spec.environment.items()})
     cpp_extension.load(
         spec.name,
         spec.sources,
@@ -79,12 +78,23 @@ def _build(spec: BuildSpec, library: Path | None = None) -> Path:
         verbose=True,
         with_cuda=spec.with_cuda,
         is_python_module=spec.python_module,
+        is_standalone=spec.standalone,
     )
-    return here / f"{spec.name}.so"
+    return here / spec.product
 
 
 def _build_library(toolchain: Toolchain) -> list[Path]:
     with_cuda = not toolchain.lacks(cuda=True)
-    library = _build(light.library_spec(with_cuda))
     folders = cpp_extension.include_paths("cuda" if with_cuda else "cpu")
-    return [library, names.write_names(toolchain, folders, Path.cwd())]
+    generated = operators.generate(Path(folders[0]))
+    headers = _write(generated)
+    listed = names.write_names(toolchain, folders, Path.cwd())
+    return [_build(light.library_spec(generated, with_cuda)), listed, *headers]
+
+
+def _write(files: dict[str, str]) -> list[Path]:
+    paths = {Path(name).absolute(): text for name, text in files.items()}
+    for path, text in paths.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    return list(paths)

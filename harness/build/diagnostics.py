@@ -1,10 +1,11 @@
 """Reads a build's output: what is worth keeping, the first real error, and whose fault it is."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from harness.build.spec import Build
+from harness.build.spec import Build, BuildSpec
 from harness.core.records import Failure, Status
 
 _STEP = r"\[\d+/\d+\] "  # How ninja announces a command.
@@ -30,17 +31,64 @@ _MISSING = re.compile(
 _MISMATCH = re.compile(r"unsupported (?:GNU|clang) version|Unsupported gpu architecture.*")
 _MACHINE = re.compile(r"No space left on device|Disk quota exceeded|Killed signal terminated")
 
+# What the machine lacks today, it may have tomorrow.
+_NOT_FOUND = re.compile(
+    r": No such file or directory|cannot open (?:source|shared object) file|cannot find -l"
+    r"|Permission denied|Unknown option|unrecognized command.line option"
+)
+OLD_STANDARD = re.compile(r"#error (C\+\+\d+) or later compatible compiler is required")
+
+
+class Error(NamedTuple):
+    file: str
+    line: int
+    message: str
+    output: str
+    """The compiler's output from this error on."""
+
+    def failure(self, files: Mapping[str, str]) -> Failure:
+        lines = files.get(self.file, "").split("\n")
+        source = lines[self.line - 1].strip() if 0 < self.line <= len(lines) else ""
+        reason = f"{self.file}:{self.line}: {self.message}"
+        return _error(f"{reason} | {source}" if source else reason, self.output)
+
+
+def errors(log: str) -> Iterator[Error]:
+    """Those that name a file and a line."""
+    for match in _LOCATED.finditer(log):
+        line = int(match["line"] or match["nvcc_line"])
+        yield Error(match["file"], line, match["message"], log[match.start() :])
+
+
+def steps(log: str) -> list[tuple[str, str]]:
+    """Each command that ninja ran, and its output."""
+    parts = re.split(rf"^{_STEP}(.*)\n", log, flags=re.MULTILINE)
+    return list(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def may_change(build: Build) -> bool:
+    """Whether a failure could go away once something is installed or allowed."""
+    return bool(_NOT_FOUND.search(_said(build.log)))
+
+
+def spares_the_sources(log: str, spec: BuildSpec) -> bool:
+    """Whether the first error is in a header, and no line of the sources led to it."""
+    first = next(errors(log), None)
+    if first is None or OLD_STANDARD.search(first.message):
+        return False
+    own = "|".join(map(re.escape, spec.texts()))
+    return not re.search(rf"(?m)^(?:{own})[:(]\d+|at line \d+ of (?:{own})", log)
+
 
 def worth_keeping(build: Build) -> str:
     """The whole log of a failure. Of a success, the warnings without the commands."""
     return build.log if build.status else re.sub(rf"(?m)^{_STEP}.*\n?", "", build.log).strip()
 
 
-def diagnose(log: str, files: Mapping[str, str]) -> Failure:
-    # Commands and quoted source lines may hold any words at all.
-    said = "\n".join(line for line in log.splitlines() if not re.match(rf"\s|{_STEP}", line))
-    located = _LOCATED.search(log)
-    quoted = located and PurePosixPath(located["file"]).name in files and "#error" in located[0]
+def diagnose(log: str, spec: BuildSpec | None) -> Failure:
+    said, files = _said(log), spec.files if spec else {}
+    first = next(errors(log), None)
+    quoted = first and PurePosixPath(first.file).name in files and "#error" in first.message
     if not quoted:
         if trouble := _MACHINE.search(said):
             return Failure(Status.HARNESS_ERROR, f"the compiler stopped: {trouble[0]}")
@@ -49,15 +97,22 @@ def diagnose(log: str, files: Mapping[str, str]) -> Failure:
             return Failure(Status.SKIPPED, f"this machine lacks {name}; run doctor")
         if mismatch := _MISMATCH.search(said):
             return Failure(Status.SKIPPED, f"this machine's nvcc says: {mismatch[0]}")
-    if located:
-        number = int(located["line"] or located["nvcc_line"])
-        lines = files.get(located["file"], "").split("\n")
-        source = lines[number - 1].strip() if 0 < number <= len(lines) else ""
-        reason = f"{located['file']}:{number}: {located['message']}"
-        return _error(f"{reason} | {source}" if source else reason, log[located.start() :])
+    if first and spec and (needed := OLD_STANDARD.search(first.message)):
+        flags = " ".join([*spec.cflags, *spec.cuda_cflags, *spec.environment.values()])
+        if chosen := re.findall(r"-std[= ](\S+)", flags):
+            oldest = min(chosen, key=lambda standard: standard[-2:])
+            reason = f"this torch's headers refuse -std={oldest}: they need {needed[1]}"
+            return Failure(Status.BUILD_ERROR, f"{reason}, so leave the flag out")
+    if first:
+        return first.failure(files)
     if other := _UNLOCATED.search(said):
         return _error(other[0], said[other.start() :])
     return _error(said.strip().rpartition("\n")[2] or "the compiler failed", log[-1000:])
+
+
+def _said(log: str) -> str:
+    """Without commands and quoted source lines, which may hold any words at all."""
+    return "\n".join(line for line in log.splitlines() if not re.match(rf"\s|{_STEP}", line))
 
 
 def _error(reason: str, output: str) -> Failure:

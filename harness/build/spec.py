@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from harness.core.records import Excerpt, Failure, Line, Record, Status
 
 BuildKind = Literal["light", "stock"]
+NvccVariable = Literal["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"]
 
 
 def _inside(path: str) -> str:
@@ -30,12 +31,35 @@ class BuildSpec(Record):
     own_include_paths: list[RelativePath] = []
     other_include_paths: list[str] = []
     other_headers_digest: str = ""
-    """Of what the sources include from `other_include_paths`."""
+    """Of what the sources include from folders that are not the solution's own."""
+    other_headers: dict[str, str] | None = {}
+    """Those headers, less the CUDA toolkit's, for the screen to read. None if they are too long."""
     cflags: list[str] = []
     cuda_cflags: list[str] = []
     ldflags: list[str] = []
+    environment: dict[NvccVariable, str] = {}
     with_cuda: bool = False
     python_module: bool = True
+    standalone: bool = False
+    """An executable, and not a library."""
+
+    @property
+    def product(self) -> str:
+        """The name of the file that the build makes."""
+        return self.name if self.standalone else f"{self.name}.so"
+
+    def texts(self) -> dict[str, str]:
+        return self.files | (self.other_headers or {})
+
+    def unit(self, source: str) -> "BuildSpec":
+        """One source, with the headers that it may include and its own compiler's flags."""
+        wanted = "\n".join(self.texts().values())
+        apart = {one for one in self.sources if PurePosixPath(one).name not in wanted} - {source}
+        files = {name: text for name, text in self.files.items() if name not in apart}
+        unit = self.replace(files=files, sources=[source], ldflags=[])
+        if source.endswith((".cu", ".cuh")) and self.with_cuda:
+            return unit.replace(cflags=[])
+        return unit.replace(cuda_cflags=[], environment={}, with_cuda=False)
 
 
 class Build(Record):
@@ -52,6 +76,11 @@ class Build(Record):
     seconds: float = 0
     """Zero when it came from the cache."""
     cpu_seconds: float = 0
+
+    def failed(self, failure: Failure | None) -> "Build":
+        if failure is None:
+            return self.replace(status=None, reason="", detail="")
+        return self.replace(status=failure.status, reason=failure.reason, detail=failure.detail)
 
     def failure(self) -> Failure:
         return Failure(self.status or Status.BUILD_ERROR, self.reason, self.detail)

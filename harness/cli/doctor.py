@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from harness import languages
 from harness.cli import options
 from harness.cli.output import say
+from harness.core.config import load_config
+from harness.core.records import Failure
 from harness.judge.protocol import Machine
 from harness.languages.language import Language
+from harness.process.sandbox import policy
 from harness.report.table import Table
 from harness.schedule.host import Host
 
@@ -18,10 +21,22 @@ _LIBRARIES = {"cuBLAS": "cublas_v2.h", "cuSPARSE": "cusparse.h", "cuDNN": "cudnn
 def doctor(cache: options.CacheFolder = None) -> None:
     """Report the GPU, the compilers and the torch build, and what to install."""
     with contextlib.closing(Host(cache)) as host:
-        rows = [*_parts(host.machine), ("cache", str(host.cache.folder))]
+        builder = host.builder(
+            load_config().base, next((gpu.arch for gpu in host.machine.gpus), None)
+        )
+        able = [cuda for cuda in (False, True) if not host.machine.toolchain.lacks(cuda=cuda)]
+        faults = {cuda: builder.toolchain_fault(with_cuda=cuda) for cuda in able}
+        trials = [
+            (f"a trial {'CUDA' if cuda else 'C++'} build", "fails" if fault else "works")
+            for cuda, fault in faults.items()
+        ]
+        rows = [*_parts(host.machine), *trials, ("cache", str(host.cache.folder))]
         say(Table(["part", "found"], rows))
         say()
-        abilities = [(one.name, _ability(one, host.machine)) for one in languages.LANGUAGES]
+        abilities = [
+            (one.name, _ability(one, host.machine, faults.get(one.needs_cuda)))
+            for one in languages.LANGUAGES
+        ]
         say(Table(["solutions in", "are"], abilities))
 
 
@@ -47,12 +62,15 @@ def _parts(machine: Machine) -> Iterator[tuple[str, str]]:
         yield f"{name} headers", "yes" if found else "none: install a CUDA build of torch with pip"
     sanitizer = toolchain.sanitizer or "none: for --sanitize, install the full CUDA toolkit"
     yield "compute-sanitizer", str(sanitizer)
+    yield "sandbox", policy.describe()
     yield "Ray", "yes" if importlib.util.find_spec("ray") else "none: for --ray, pip install ray"
 
 
-def _ability(language: Language, machine: Machine) -> str:
+def _ability(language: Language, machine: Machine, fault: Failure | None) -> str:
     """What becomes of solutions in this language."""
     missing = machine.toolchain.lacks(cuda=language.needs_cuda) if language.is_extension else []
+    if language.is_extension and fault:
+        missing.append(fault.reason)
     if language.package and language.package not in machine.versions:
         missing.append(f"no {language.name}: pip install {language.package}")
     if language.needs_cuda and not machine.gpus:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support import PROBLEM, ROOT, eventually, solution, write
+from support import PROBLEM, ROOT, cli, eventually, solution, write
 
 from harness.build import light
 from harness.build.cache import Cache
@@ -35,12 +35,6 @@ def bare(text, **fields):
     return BuildSpec(
         name="bare", files={"a.cpp": text}, sources=["a.cpp"], python_module=False, **fields
     )
-
-
-@pytest.fixture(scope="module")
-def host():
-    with contextlib.closing(Host()) as opened:
-        yield opened
 
 
 def builder(host, **settings):
@@ -82,14 +76,24 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("f", &f, "doubles"); }
         assert result.status == status, result.feedback
 
 
-def test_stock_has_the_last_word_on_an_error_and_the_failure_is_cached(cpu, tmp_path):
+def test_a_sure_error_needs_no_stock_build_and_is_cached(cpu, tmp_path):
     broken = built(f"torch::Tensor f(torch::Tensor x) {{\n  return x + tow;\n}} // {tmp_path}")
     first, second = cpu.evaluate(PROBLEM, broken), cpu.evaluate(PROBLEM, broken)
-    assert (first.status, first.build) == ("build_error", "stock")
-    assert first.why_stock == second.why_stock == f"the light build failed: {first.reason}"
+    assert (first.status, first.build, first.why_stock) == ("build_error", "light", "")
     assert first.reason.startswith("main.cpp:3: 'tow' was not declared")
     assert first.reason.endswith("| return x + tow;")
     assert (second.reason, second.build_s) == (first.reason, 0)
+
+
+def test_what_the_stand_ins_lack_is_built_the_stock_way(host, tmp_path):
+    source = """#include <Python.h>
+#include <c10/util/Half.h>
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "other"};
+PyMODINIT_FUNC PyInit_other() { return PyModule_Create(&definition); }
+"""
+    spec = BuildSpec(name="other", files={"a.cpp": source}, sources=["a.cpp"])
+    build = builder(host).build(spec, tmp_path)
+    assert (build.status, build.way, build.why_stock) == (None, "stock", "it includes Python.h")
 
 
 def test_light_and_stock_agree_on_results_conversions_and_errors(host, tmp_path):
@@ -103,6 +107,8 @@ def test_light_and_stock_agree_on_results_conversions_and_errors(host, tmp_path)
         said[way] = subprocess.check_output(probe, text=True).splitlines()
     assert said["light"] == said["stock"]
     assert len(said["stock"]) > 100
+    for name in ("operators", "changed", "literals"):
+        assert any(line.startswith(f"{name} '[tensor(") for line in said["stock"])
 
 
 @pytest.mark.parametrize(
@@ -110,7 +116,9 @@ def test_light_and_stock_agree_on_results_conversions_and_errors(host, tmp_path)
     [
         ("using namespace torch;", "whole PyTorch namespace"),
         ("#include <ATen/native/Pool.h>", "includes ATen/native/Pool.h"),
-        ("auto scalar = torch::zeros({}, {});", "passes {}"),
+        ("#undef __CUDA_NO_HALF_OPERATORS__\n#include <cuda_fp16.h>", "__CUDA_NO_HALF"),
+        ("#define _GLIBCXX_DEBUG\n#include <deque>", "_GLIBCXX_DEBUG"),
+        ("#define WHICH <ATen/Parallel.h>\n#include WHICH", "a macro names a header"),
         ("#define numel 4\n#include <torch/extension.h>", "macro numel"),
         ("#ifdef PY_MAJOR_VERSION\n#endif", "macro PY_MAJOR_VERSION"),
         ("int unlink = 3;", "also declare unlink"),
@@ -121,28 +129,37 @@ def test_light_and_stock_agree_on_results_conversions_and_errors(host, tmp_path)
 def test_sources_that_could_mean_something_else_go_to_stock(host, tmp_path, text, objection):
     builder(host).library(tmp_path)
     spec = BuildSpec(name="x", files={"a.cpp": text}, sources=["a.cpp"])
-    found = screen.objection_to_form(spec) or screen.objection_to_names(
-        spec, names.read_names(tmp_path)
-    )
-    assert objection in found
+    assert objection in screen.objection(spec, names.read_names(tmp_path))
 
 
 def test_flags_that_could_break_pytorchs_headers_go_to_stock():
-    spec = BuildSpec(name="x", files={"a.cpp": ""}, sources=["a.cpp"], cflags=["-O3", "-fopenmp"])
-    assert not screen.objection_to_form(spec)
-    assert "-std=c++14" in screen.objection_to_form(spec.replace(cflags=["-std=c++14"]))
+    spec = BuildSpec(name="x", files={"a.cpp": ""}, sources=["a.cpp"], cflags=["-O3", "-std=c++17"])
+    assert not screen.objection_to_flags(spec)
+    assert "-fno-rtti" in screen.objection_to_flags(spec.replace(cflags=["-fno-rtti"]))
+
+
+GUARD = "#include <c10/cuda/CUDAGuard.h>\n"
 
 
 @pytest.mark.nvcc
 @pytest.mark.parametrize(
-    "refused_by_stock",
-    ["void f() { C10_CUDA_KERNEL_LAUNCH_CHECK(); }", "auto s = at::cuda::getCurrentCUDAStream();"],
+    ("refused_by_stock", "said"),
+    [
+        ("void f() { C10_CUDA_KERNEL_LAUNCH_CHECK(); }", "C10_CUDA_KERNEL_LAUNCH_CHECK"),
+        ("auto s = at::cuda::getCurrentCUDAStream();", "not a member of"),
+        (GUARD + "auto s = torch::cuda::getCurrentCUDAStream();", "not a member of"),
+        (GUARD + "torch::cuda::CUDAGuard guard(0);", "does not name a type"),
+        ("auto f(torch::Tensor x) { return zeros({3}, x.options()); }", "not declared"),
+        ("auto f(torch::Tensor x) { return dtype(x.dtype()); }", "not declared"),
+    ],
 )
-def test_the_stand_ins_offer_nothing_before_its_header_is_included(refused_by_stock):
+def test_the_stand_ins_offer_no_more_than_pytorch(host, tmp_path, refused_by_stock, said):
+    builder(host).library(tmp_path)
+    folders = [*light.include_paths(tmp_path), host.machine.toolchain.toolkit.home / "include"]
+    command = ["c++", "-std=c++20", "-fsyntax-only", *(f"-I{f}" for f in folders), "-xc++", "-"]
     source = f"#include <torch/extension.h>\n{refused_by_stock}"
-    command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{light.HEADERS}", "-xc++", "-"]
     done = subprocess.run(command, input=source, capture_output=True, text=True)
-    assert "error" in done.stderr
+    assert said in next(line for line in done.stderr.splitlines() if "error" in line)
 
 
 def test_many_who_want_one_build_compile_it_once(host, tmp_path):
@@ -208,6 +225,66 @@ def test_a_missing_compiler_is_not_the_solutions_fault(host, tmp_path):
     lacking = dataclasses.replace(usual, toolchain=usual.toolchain.replace(compiler=None))
     build = lacking.build(bare("int four;"), tmp_path)
     assert (build.status, build.reason) == ("skipped", "no C++ compiler: install g++, or set CXX")
+
+
+def test_a_missing_header_is_looked_for_again(host, tmp_path):
+    spec = bare("#include <later.h>", cflags=[f"-I{tmp_path}"])
+    assert builder(host).build(spec, tmp_path).status == "build_error"
+    write(tmp_path, {"later.h": "int later;"})
+    assert builder(host).build(spec, tmp_path).status is None
+
+
+def test_a_broken_toolchain_is_not_the_solutions_fault_nor_cached(tmp_path, monkeypatch):
+    write(tmp_path, {"include/cmath": "#include_next <cmath>\nint sin;"})
+    monkeypatch.setenv("CPATH", str(tmp_path / "include"))
+    with contextlib.closing(Host(tmp_path / "cache")) as broken:
+        spec = bare("#include <cmath>")
+        build = builder(broken).build(spec, tmp_path)
+        assert build.status == "skipped"
+        assert "cannot build even a trivial source" in build.reason
+        said = " ".join(cli(tmp_path, "doctor").stdout.split())
+        assert "a trial C++ build fails" in said
+        (tmp_path / "include/cmath").unlink()
+        assert builder(broken).build(spec, tmp_path).status is None
+
+
+@pytest.mark.parametrize(("cuda", "remedy"), [("12.8", "conda install"), ("13.0", "pip install")])
+def test_the_remedy_for_a_missing_nvcc_suits_the_cuda(host, cuda, remedy):
+    (said,) = host.machine.toolchain.replace(toolkit=None, torch_cuda=cuda).lacks(cuda=True)
+    assert remedy in said
+    assert cuda in said
+
+
+def test_a_standalone_build_runs_from_the_cache(host, tmp_path):
+    spec = bare(f"int main() {{ return 7; }} // {tmp_path}", standalone=True)
+    for folder in (tmp_path / "cold", tmp_path / "warm"):
+        assert builder(host).build(spec, folder).status is None
+        assert subprocess.run([folder / spec.product]).returncode == 7
+
+
+def test_other_compilers_entries_count_towards_the_limit(tmp_path):
+    cache = Cache(tmp_path)
+    names = [
+        "jit-solutions/triton/old/k",
+        "jit-baselines/inductor/ab/k",
+        "jit-solutions/triton/new/k",
+    ]
+    write(tmp_path, dict.fromkeys(names, bytes(1 << 20)))
+    for age, name in enumerate(names[:2]):
+        os.utime(tmp_path / name, (age, age))
+    cache.prune_when_due(limit_gib=2.5 / 1024)
+    assert [(tmp_path / name).exists() for name in names] == [False, True, True]
+    cache.prune_when_due(limit_gib=0)
+    assert (tmp_path / names[1]).exists()
+    cache.prune(limit_gib=0)
+    assert [(tmp_path / name).exists() for name in names] == [False, False, True]
+
+
+def test_a_cache_reads_the_one_behind_it(tmp_path):
+    Cache(tmp_path / "back").publish(Build(key="a", name="x", with_cuda=False), [])
+    front = Cache(tmp_path / "front", behind=tmp_path / "back")
+    assert front.fetch("a", tmp_path).name == "x"
+    assert not front.entries()
 
 
 def test_the_cache_drops_the_least_recently_used(tmp_path):

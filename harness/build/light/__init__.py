@@ -4,8 +4,11 @@
     api/       the declarations that they expose
     library/   the definitions, built once for each toolchain against the real headers
 
+`operators` writes the part of both that covers ATen's operators.
+
 Whatever the stand-ins lack fails to compile or load, and is then built the stock way. That leaves
-one danger, a source that they accept and PyTorch's headers would not, which `screen` guards.
+two dangers. They might accept a source that PyTorch's headers would not, which `screen` guards
+against. And an error might be put down to the source when it is theirs, which `refusal` does.
 """
 
 import ctypes
@@ -20,9 +23,19 @@ _ROOT = Path(__file__).parent
 HEADERS = _ROOT / "include"
 _LIBRARY_NAME = "harness_light"
 LIBRARY = f"{_LIBRARY_NAME}.so"
-_NAMES_TEXT = re.compile(
-    r"\b(\w*string\w*|[a-z]+_error|invalid_argument|out_of_range|exception|cout|cerr|endl)\b"
-)
+# Headers that are slow to parse are included only for sources with one of these words.
+_ON_DEMAND = {
+    "HARNESS_LIGHT_TEXT": re.compile(
+        r"\b(\w*string\w*|[a-z]+_error|invalid_argument|out_of_range|exception|cout|cerr|endl)\b"
+    ),
+    "HARNESS_LIGHT_UTILITIES": re.compile(
+        r"\bstd::(iota|accumulate|multiplies|function|(unordered_)?map|\w+_ptr|make_(unique|shared)"
+        r"|mutex|call_once|chrono)\b"
+    ),
+    "HARNESS_LIGHT_HALF": re.compile(
+        r"\bhalf2?\b|__\w*half|bfloat16|Half|BFloat16|AT_DISPATCH_\w*(AND|REDUCED)"
+    ),
+}
 
 
 def _files(*patterns: str) -> dict[str, str]:
@@ -35,11 +48,12 @@ def identity() -> str:
     return digest(_files("**/*.h", "**/*.cpp", "*.py"))
 
 
-def library_spec(with_cuda: bool) -> BuildSpec:
+def library_spec(generated: dict[str, str], with_cuda: bool) -> BuildSpec:
     sources = ["bind", "tensor", *(["cuda"] if with_cuda else [])]
     return BuildSpec(
         name=_LIBRARY_NAME,
-        files=_files("api/*", "library/*"),
+        files=_files("api/*", "library/*") | generated,
+        own_include_paths=["."],
         sources=[f"library/{name}.cpp" for name in sources],
         cflags=["-O1", "-w"],
         ldflags=[f"-Wl,-soname,{LIBRARY}", "-s"],
@@ -48,9 +62,15 @@ def library_spec(with_cuda: bool) -> BuildSpec:
     )
 
 
+def include_paths(library: Path) -> list[str]:
+    """The stand-ins, and the library's folder, which holds the generated ones."""
+    return [str(HEADERS), str(library)]
+
+
 def defines(spec: BuildSpec) -> list[str]:
-    """Flags that tell the stand-ins which slow standard headers the sources lean on."""
-    return ["-DHARNESS_LIGHT_TEXT"] if any(map(_NAMES_TEXT.search, spec.files.values())) else []
+    """Flags that tell the stand-ins which slow headers the sources lean on."""
+    texts = spec.texts().values()
+    return [f"-D{name}" for name, words in _ON_DEMAND.items() if any(map(words.search, texts))]
 
 
 def load_library(folder: Path) -> None:

@@ -11,6 +11,8 @@ _NOT_CODE = re.compile(
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _TOKEN = re.compile(r'\w+|::|->|""|[^\w\s]')
 _AFTER_A_NAME = frozenset("(=;[{,:}")
+_PIECE = re.compile(r"([^{};]*)([{};])")
+ANY_WORD = "*"
 WORD = re.compile(r"\b[A-Za-z_]\w*")
 DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 
@@ -51,6 +53,31 @@ def declarations(code: str) -> Iterator[Declaration]:
                 yield Declaration(scope, token, tokens[index + 2 : closing] if closing else None)
         if token in ("{", "}", ";"):
             start = index + 1
+
+
+def words_by_namespace(code: str) -> dict[str, set[str]]:
+    """For each outermost namespace, and "" for the global one, every word that could be a member.
+
+    A namespace that uses another holds `ANY_WORD`.
+    """
+    found: dict[str, set[str]] = {}
+    scopes: list[str | None] = [""]  # None inside a class or a function.
+    for head, end in _PIECE.findall(_DIRECTIVE.sub("", code)):
+        inner = scope = scopes[-1]
+        if scope is not None:
+            words = WORD.findall(head)
+            found.setdefault(scope, set()).update(words)
+            if words[:2] == ["using", "namespace"]:
+                found[scope].add(ANY_WORD)
+            elif words[:1] == ["namespace"]:
+                inner = scope or "".join(words[1:2])
+            elif not {"namespace", "enum"} & set(words) and words[-1:] != ["extern"]:
+                inner = None
+        if end == "{":
+            scopes.append(inner)
+        elif end == "}" and len(scopes) > 1:
+            scopes.pop()
+    return found
 
 
 def _opened(scope: tuple[str, ...] | None, head: list[str]) -> tuple[str, ...] | None:

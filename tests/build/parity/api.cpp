@@ -28,6 +28,51 @@ std::vector<Tensor> derived(Tensor& x) {
           torch::matmul(x, x.t()), 1 - x / 2 + x * x, 2.5 / (x + 1), x.clone().copy_(x * 2)};
 }
 
+std::vector<Tensor> operators(Tensor x) {
+  const Tensor image = x.view({1, 1, 2, 3}), weight = torch::ones({1, 1, 2, 2}), none;
+  return {torch::conv2d(image, weight), torch::conv2d(image, weight, {}, {1, 1}, {1, 1}),
+          at::conv2d(image, weight, none, 1, "same"), torch::conv_transpose2d(image, weight),
+          torch::max_pool2d(image, {2, 2}, {1, 1}), at::avg_pool2d(image, 2),
+          torch::cumsum(x, 1), x.cumprod(0, torch::kDouble), torch::softmax(x, -1),
+          torch::gelu(x), torch::gelu(x, "tanh"), torch::leaky_relu(-x, 0.25), relu(x - 2),
+          torch::cat({x, x}, 1), torch::stack(x.chunk(3, 1)), std::get<1>(x.max(1)), x.argmin(),
+          x.var(1), torch::var(x, 0), x.var(false), torch::std(x, {1}, 0, true), x.norm(2, {1}),
+          torch::layer_norm(x, {3}), torch::where(x > 2, x, 0.5), x.clamp(1, c10::nullopt),
+          x.slice(1, 1), x[1][2], x.sum(std::vector<int64_t>{0, 1}), torch::zeros({}, x.options()),
+          x / size_t(2) + 3LL + true, torch::arange(1, 4, 0.5), x.to(x.dtype()),
+          torch::empty_like(image, at::MemoryFormat::ChannelsLast).copy_(image)};
+}
+
+std::vector<Tensor> changed(Tensor x) {
+  using torch::indexing::Ellipsis, torch::indexing::None, torch::indexing::Slice;
+  Tensor y = x.clone(), product = torch::empty({2, 2});
+  y.add_(1).mul_(x) += 2;
+  y[0] = x[1];
+  y[1][0] = 9;
+  y.index_put_({Slice(), 2}, -1.5);
+  torch::mm_out(product, x, x.t());
+  return {y, product, x.index({Ellipsis, Slice(None, None, 2), None}), x.index({x > 3})};
+}
+
+std::vector<Tensor> literals(Tensor x) {
+  std::vector<int> counted(3);
+  std::iota(counted.begin(), counted.end(), 1);
+  return {torch::tensor(3), torch::tensor(0.1), torch::tensor({2}), torch::tensor({1.5f, 2.5f}),
+          torch::tensor({1, 2}, x.options()), torch::tensor(counted), torch::tensor(x.sizes())};
+}
+
+double narrowed(Tensor x) {
+  AT_ASSERTM(!x.type().is_cuda() && x.dim() == 2, "got ", x.dim());
+  double total = 0;
+  for (const Tensor& y : {x, x.to(at::kHalf), x.to(at::kBFloat16)}) {
+    AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, y.scalar_type(), "narrowed", [&] {
+      total += scalar_t(y.data_ptr<scalar_t>()[1] / scalar_t(3));
+    });
+  }
+  AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "half", [&] { total += sizeof(scalar_t); });
+  return total + x.sum().item<at::Half>();
+}
+
 std::tuple<Tensor, Tensor> both(Tensor x, c10::optional<Tensor> y) { return {x, y ? *y : x + 1}; }
 double corner(Tensor x) { return x.accessor<float, 2>()[1][2] + x.sum().item<float>(); }
 float first(Tensor x) { return *x.data_ptr<float>(); }
@@ -49,7 +94,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
 #define WRAPPED(name) m.def(#name, torch::wrap_pybind_function(name), #name);
   WRAPPED(facts) WRAPPED(made) WRAPPED(derived) WRAPPED(both) WRAPPED(corner) WRAPPED(first)
   WRAPPED(count) WRAPPED(bare_check) WRAPPED(thrower) WRAPPED(failure) WRAPPED(worded_check)
-  WRAPPED(width)
+  WRAPPED(width) WRAPPED(operators) WRAPPED(changed) WRAPPED(literals) WRAPPED(narrowed)
   m.def("unwrapped_check", &bare_check);
   m.def("as_int", &echo<int>).def("as_size", &echo<size_t>).def("as_float", &echo<float>);
   m.def("as_bool", &echo<bool>).def("as_text", &echo<std::string>);

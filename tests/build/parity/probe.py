@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import re
 import sys
 from pathlib import Path
 
@@ -22,4 +23,5 @@ for name in sorted(name for name in vars(api) if not name.startswith("_")):
         try:
             print(name, repr(repr(function(*arguments))))
         except Exception as error:
-            print(name, type(error).__name__, repr(str(error).partition("\nException raised")[0]))
+            said = str(error).partition("\nException raised")[0]
+            print(name, type(error).__name__, repr(re.sub(r"/\S+/main.cpp", "main.cpp", said)))

@@ -15,6 +15,10 @@
 
 namespace harness_light {
 
+namespace aten {
+class Tensor;
+}
+
 template <class T> struct DefaultPtrTraits { typedef T* PtrType; };
 #ifdef __CUDACC__
 template <class T> struct RestrictPtrTraits { typedef T* __restrict__ PtrType; };
@@ -60,7 +64,7 @@ class PackedAccessor {
   }
 
  private:
-  friend class Tensor;
+  friend class aten::Tensor;
   using Whole = TensorAccessor<T, N, Traits, Index>;
   PackedAccessor(T* data, const int64_t* sizes, const int64_t* strides) : data_(data) {
     for (size_t i = 0; i < N; ++i) {

@@ -72,11 +72,6 @@ struct Describe<Result(Parameters...)> {
   }
 };
 
-template <class Signature>
-Function wrap_pybind_function(Signature& function) {
-  return Describe<Signature>::of(&function, true);
-}
-
 class Module {
  public:
   Module& def(const char* name, const Function& function, const char* doc = nullptr);

@@ -46,6 +46,4 @@ template <class... Parts>
   message.raise(function, file, line);
 }
 
-[[noreturn]] void fail_dispatch(const char* name, ScalarType type);
-
 }  // namespace harness_light

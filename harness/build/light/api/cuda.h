@@ -1,4 +1,4 @@
-// Streams, device guards and error checks: declarations only. See library/cuda.cpp.
+// Streams, device guards, handles and error checks: declarations only. See library/cuda.cpp.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "values.h"
+
+struct cublasContext;
 
 namespace harness_light {
 
@@ -43,6 +45,9 @@ class CUDAGuard {
  private:
   OptionalCUDAGuard guard_;
 };
+
+cublasContext* getCurrentCUDABlasHandle();
+cudaDeviceProp* getCurrentDeviceProperties();
 
 void check_cuda(cudaError_t error, const char* file, const char* function, unsigned line);
 

@@ -1,25 +1,38 @@
-// Tensors and their factories: declarations only. library/tensor.cpp forwards each to ATen.
+// Tensors: declarations only. library/ forwards each to ATen.
+//
+// The light_*.h files are written by operators.py, from the installed PyTorch's headers.
 #pragma once
 
-#include <optional>
+#include <string_view>
+#include <tuple>
 
 #include "accessor.h"
 #include "values.h"
 
 namespace harness_light {
+#include <light_types.h>
+namespace indexing {
+class TensorIndex;
+}
+}  // namespace harness_light
 
-// To some PyTorch releases {0, 1} could also be a list of names, at a null pointer, and a call with
-// it is ambiguous. This makes it so here.
-struct DimensionNames {
-  DimensionNames(const DimensionNames*, size_t);
-};
+// This stands for `at`, as the namespace around it does for `c10`. An unqualified call therefore
+// finds ATen's functions through a tensor argument, and through no other.
+namespace harness_light::aten {
+
+using TensorList = ArrayRef<Tensor>;
 
 class Tensor {
  public:
   Tensor();
   Tensor(const Tensor& other);
-  Tensor& operator=(const Tensor& other) &;
   ~Tensor();
+  Tensor& operator=(const Tensor& other) &;
+  // These write into the elements, as in `x[0] = y`.
+  Tensor& operator=(const Tensor& other) &&;
+  Tensor& operator=(const Scalar& value) &&;
+
+#include <light_methods.h>
 
   bool defined() const;
   int64_t dim() const;
@@ -37,6 +50,8 @@ class Tensor {
   TensorOptions options() const;
   bool is_cuda() const;
   bool is_cpu() const;
+  bool is_floating_point() const;
+  TypeProperties type() const;
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;
 
   // The library holds these for plain element types. Any other fails to load.
@@ -46,33 +61,9 @@ class Tensor {
   template <class T> const T* const_data_ptr() const { return data_ptr<T>(); }
   template <class T> T* mutable_data_ptr() const { return data_ptr<T>(); }
 
-  Tensor contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;
-  Tensor clone() const;
-  Tensor cpu() const;
-  Tensor cuda() const;
-  Tensor to(ScalarType type) const;
-  Tensor to(Device device) const;
-  Tensor view(IntArrayRef shape) const;
-  Tensor view_as(const Tensor& other) const;
-  Tensor reshape(IntArrayRef shape) const;
-  Tensor expand(IntArrayRef shape) const;
-  Tensor permute(IntArrayRef order) const;
-  Tensor t() const;
-  Tensor transpose(int64_t first, int64_t second) const;
-  Tensor select(int64_t dimension, int64_t index) const;
-  Tensor flatten(int64_t first = 0, int64_t last = -1) const;
-  Tensor squeeze() const;
-  Tensor squeeze(int64_t dimension) const;
-  Tensor unsqueeze(int64_t dimension) const;
-  Tensor sum() const;
-  Tensor sum(IntArrayRef dimensions, bool keep = false) const;
-  Tensor sum(DimensionNames, bool = false) const = delete;
-  Tensor mean() const;
-  Tensor mean(IntArrayRef dimensions, bool keep = false) const;
-  Tensor mean(DimensionNames, bool = false) const = delete;
-  Tensor& zero_() const;
-  Tensor& fill_(const Scalar& value) const;
-  Tensor& copy_(const Tensor& source) const;
+  Tensor index(std::initializer_list<indexing::TensorIndex> items) const;
+  Tensor& index_put_(std::initializer_list<indexing::TensorIndex> items, const Tensor& values);
+  Tensor& index_put_(std::initializer_list<indexing::TensorIndex> items, const Scalar& value);
 
   template <class T, size_t N>
   TensorAccessor<T, N> accessor() const& {
@@ -104,26 +95,25 @@ class Tensor {
   alignas(void*) unsigned char real_[sizeof(void*)];  // An at::Tensor lives here.
 };
 
-Tensor empty(IntArrayRef shape, TensorOptions options = {});
-Tensor zeros(IntArrayRef shape, TensorOptions options = {});
-Tensor ones(IntArrayRef shape, TensorOptions options = {});
-Tensor full(IntArrayRef shape, const Scalar& value, TensorOptions options = {});
-Tensor empty_like(const Tensor& model, TensorOptions options = {});
-Tensor zeros_like(const Tensor& model, TensorOptions options = {});
-Tensor ones_like(const Tensor& model, TensorOptions options = {});
-Tensor full_like(const Tensor& model, const Scalar& value, TensorOptions options = {});
-Tensor matmul(const Tensor& left, const Tensor& right);
-Tensor mm(const Tensor& left, const Tensor& right);
+#include <light_functions.h>
+
 std::optional<Device> device_of(const Tensor& tensor);
 
-#define HARNESS_LIGHT_ARITHMETIC(op)                           \
+#define HARNESS_LIGHT_BINARY_OPERATORS(X) X(+) X(-) X(*) X(/) X(<) X(<=) X(>) X(>=) X(==) X(!=)
+#define HARNESS_LIGHT_DECLARE(op)                              \
   Tensor operator op(const Tensor& left, const Tensor& right); \
   Tensor operator op(const Tensor& left, const Scalar& right); \
   Tensor operator op(const Scalar& left, const Tensor& right);
-HARNESS_LIGHT_ARITHMETIC(+)
-HARNESS_LIGHT_ARITHMETIC(-)
-HARNESS_LIGHT_ARITHMETIC(*)
-HARNESS_LIGHT_ARITHMETIC(/)
-#undef HARNESS_LIGHT_ARITHMETIC
+HARNESS_LIGHT_BINARY_OPERATORS(HARNESS_LIGHT_DECLARE)
+#undef HARNESS_LIGHT_DECLARE
+
+}  // namespace harness_light::aten
+
+namespace harness_light {
+
+using aten::Tensor;
+
+// For torch::tensor. The library holds it for int, long, float and double, and arrays of them.
+template <class Values> Tensor from_values(Values values, TensorOptions options);
 
 }  // namespace harness_light

@@ -4,10 +4,7 @@
 // something out is always safe, because the stock build then takes over.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <initializer_list>
-#include <vector>
+#include "arrays.h"
 
 namespace harness_light {
 
@@ -18,7 +15,7 @@ enum class ScalarType : int8_t {
   Bool = 11, BFloat16 = 15,
 };
 enum class DeviceType : int8_t { CPU = 0, CUDA = 1 };
-enum class MemoryFormat : int8_t { Contiguous = 0, ChannelsLast = 2, ChannelsLast3d = 3 };
+enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 using DeviceIndex = int8_t;
 
 class TypeMeta {
@@ -27,6 +24,7 @@ class TypeMeta {
   friend bool operator!=(TypeMeta a, TypeMeta b) { return a.type_ != b.type_; }
   friend bool operator==(TypeMeta a, ScalarType b) { return a.type_ == b; }
   friend bool operator!=(TypeMeta a, ScalarType b) { return a.type_ != b; }
+  ScalarType toScalarType() const { return type_; }
 
  private:
   friend Bridge;
@@ -59,6 +57,7 @@ class TensorOptions {
   TensorOptions(TypeMeta type) : TensorOptions(type.type_) {}
   TensorOptions(Device device) : has_device_(true), device_(device) {}
   TensorOptions(DeviceType type) : TensorOptions(Device(type)) {}
+  TensorOptions(MemoryFormat format) : has_format_(true), format_(format) {}
 
   TensorOptions dtype(ScalarType type) const;
   TensorOptions dtype(TypeMeta type) const { return dtype(type.type_); }
@@ -66,57 +65,48 @@ class TensorOptions {
   TensorOptions device(DeviceType type, DeviceIndex index) const {
     return device(Device(type, index));
   }
+  TensorOptions memory_format(MemoryFormat format) const;
 
  private:
   friend Bridge;
   bool has_dtype_ = false;
   bool has_device_ = false;
+  bool has_format_ = false;
   ScalarType dtype_ = ScalarType::Float;
   Device device_ = DeviceType::CPU;
-};
-
-inline TensorOptions dtype(ScalarType type) { return type; }
-inline TensorOptions dtype(TypeMeta type) { return type; }
-inline TensorOptions device(Device device) { return device; }
-
-class IntArrayRef {
- public:
-  IntArrayRef() {}
-  IntArrayRef(const int64_t& only) : IntArrayRef(&only, 1) {}
-  IntArrayRef(const int64_t* data, size_t size) : data_(data), size_(size) {}
-  IntArrayRef(const std::initializer_list<int64_t>& list) : IntArrayRef(list.begin(), list.size()) {}
-  template <class Allocator>
-  IntArrayRef(const std::vector<int64_t, Allocator>& items)
-      : IntArrayRef(items.data(), items.size()) {}
-
-  const int64_t* data() const { return data_; }
-  const int64_t* begin() const { return data_; }
-  const int64_t* end() const { return data_ + size_; }
-  size_t size() const { return size_; }
-  const int64_t& operator[](size_t index) const { return data_[index]; }
-  const int64_t& back() const;
-  std::vector<int64_t> vec() const;
-  bool equals(IntArrayRef other) const;
-  friend bool operator==(IntArrayRef a, IntArrayRef b) { return a.equals(b); }
-  friend bool operator!=(IntArrayRef a, IntArrayRef b) { return !a.equals(b); }
-
- private:
-  const int64_t* data_ = nullptr;
-  size_t size_ = 0;
+  MemoryFormat format_ = MemoryFormat::Contiguous;
 };
 
 class Scalar {
  public:
+  Scalar() {}
   Scalar(int value) : whole_(value) {}
+  Scalar(unsigned value) : whole_(value) {}
   Scalar(long value) : whole_(value) {}
-  Scalar(double value) : is_real_(true), real_(value) {}
-  Scalar(bool) = delete;
+  Scalar(long long value) : whole_(value) {}
+  Scalar(unsigned long value) : kind_(Kind::Unsigned), whole_(value) {}
+  Scalar(double value) : kind_(Kind::Real), real_(value) {}
+  template <class T, std::enable_if_t<std::is_same_v<T, bool>, bool> = true>
+  Scalar(T value) : kind_(Kind::Bool), whole_(value) {}
 
  private:
   friend Bridge;
-  bool is_real_ = false;
+  enum class Kind { Signed, Unsigned, Real, Bool } kind_ = Kind::Signed;
   int64_t whole_ = 0;
   double real_ = 0;
+};
+
+// What the deprecated Tensor::type() returns.
+class TypeProperties {
+ public:
+  bool is_cuda() const { return is_cuda_; }
+  ScalarType scalarType() const { return type_; }
+
+ private:
+  friend Bridge;
+  TypeProperties(bool is_cuda, ScalarType type) : is_cuda_(is_cuda), type_(type) {}
+  bool is_cuda_;
+  ScalarType type_;
 };
 
 }  // namespace harness_light

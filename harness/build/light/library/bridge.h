@@ -1,9 +1,10 @@
 // Converts between the light types and ATen's. Only the library sees both.
 #pragma once
 
+#include <ATen/TensorIndexing.h>
 #include <ATen/core/Tensor.h>
 
-#include "../api/tensor.h"
+#include "../api/indexing.h"
 
 namespace harness_light {
 
@@ -12,7 +13,8 @@ static_assert(sizeof(Tensor) == sizeof(at::Tensor) && alignof(Tensor) == alignof
 SAME(ScalarType, Byte) SAME(ScalarType, Char) SAME(ScalarType, Short) SAME(ScalarType, Int)
 SAME(ScalarType, Long) SAME(ScalarType, Half) SAME(ScalarType, Float) SAME(ScalarType, Double)
 SAME(ScalarType, Bool) SAME(ScalarType, BFloat16) SAME(DeviceType, CPU) SAME(DeviceType, CUDA)
-SAME(MemoryFormat, Contiguous) SAME(MemoryFormat, ChannelsLast) SAME(MemoryFormat, ChannelsLast3d)
+SAME(MemoryFormat, Contiguous) SAME(MemoryFormat, Preserve)
+SAME(MemoryFormat, ChannelsLast) SAME(MemoryFormat, ChannelsLast3d)
 #undef SAME
 
 struct Bridge {
@@ -23,14 +25,51 @@ struct Bridge {
   static caffe2::TypeMeta real(TypeMeta type) { return c10::scalarTypeToTypeMeta(real(type.type_)); }
   static at::MemoryFormat real(MemoryFormat format) { return at::MemoryFormat(format); }
   static at::Device real(Device device) { return {at::DeviceType(device.type()), device.index()}; }
-  static at::IntArrayRef real(IntArrayRef items) { return {items.data(), items.size()}; }
+  static at::TensorList real(aten::TensorList items) {
+    return {reinterpret_cast<const at::Tensor*>(items.data()), items.size()};
+  }
+  template <class T> static at::ArrayRef<T> real(ArrayRef<T> items) {
+    return {items.data(), items.size()};
+  }
+  static at::OptionalIntArrayRef real(const OptionalIntArrayRef& maybe) {
+    return maybe.given ? at::OptionalIntArrayRef(real(maybe.items)) : std::nullopt;
+  }
+  template <class T> static auto real(const std::optional<T>& maybe) {
+    return maybe ? std::optional(real(*maybe)) : std::nullopt;
+  }
+  static std::string_view real(std::string_view text) { return text; }
+  template <class T> static std::enable_if_t<std::is_arithmetic_v<T>, T> real(T number) {
+    return number;
+  }
   static at::Scalar real(const Scalar& value) {
-    return value.is_real_ ? at::Scalar(value.real_) : at::Scalar(value.whole_);
+    switch (value.kind_) {
+      case Scalar::Kind::Unsigned: return uint64_t(value.whole_);
+      case Scalar::Kind::Real: return value.real_;
+      case Scalar::Kind::Bool: return bool(value.whole_);
+      default: return value.whole_;
+    }
+  }
+  static at::indexing::TensorIndex real(const indexing::TensorIndex& item) {
+    using Kind = indexing::TensorIndex::Kind;
+    const indexing::Slice& slice = item.slice_;
+    switch (item.kind_) {
+      case Kind::None: return at::indexing::None;
+      case Kind::Ellipsis: return at::indexing::Ellipsis;
+      case Kind::Number: return item.number_;
+      case Kind::Slice: return at::indexing::Slice(slice.start_, slice.stop_, slice.step_);
+      default: return real(item.tensor_);
+    }
+  }
+  static auto real(std::initializer_list<indexing::TensorIndex> items) {
+    std::vector<at::indexing::TensorIndex> result;
+    for (const auto& item : items) result.push_back(real(item));
+    return result;
   }
   static at::TensorOptions real(const TensorOptions& options) {
     at::TensorOptions result;
     if (options.has_dtype_) result = result.dtype(real(options.dtype_));
     if (options.has_device_) result = result.device(real(options.device_));
+    if (options.has_format_) result = result.memory_format(real(options.format_));
     return result;
   }
 
@@ -39,6 +78,15 @@ struct Bridge {
     real(result) = std::move(tensor);
     return result;
   }
+  static std::vector<Tensor> light(const std::vector<at::Tensor>& tensors) {
+    const auto* first = reinterpret_cast<const Tensor*>(tensors.data());
+    return {first, first + tensors.size()};
+  }
+  template <class... T> static auto light(const std::tuple<T...>& tensors) {
+    return std::apply([](const T&... each) { return std::tuple(light(each)...); }, tensors);
+  }
+  static bool light(bool answer) { return answer; }
+  static TypeProperties properties(const Tensor& x) { return {x.is_cuda(), x.scalar_type()}; }
   static ScalarType light(at::ScalarType type) { return ScalarType(type); }
   static TypeMeta light(caffe2::TypeMeta type) { return TypeMeta(light(type.toScalarType())); }
   static Device light(at::Device device) { return {DeviceType(device.type()), device.index()}; }
@@ -47,5 +95,10 @@ struct Bridge {
 
 template <class T> decltype(auto) real(const T& value) { return Bridge::real(value); }
 template <class T> auto light(T&& value) { return Bridge::light(std::forward<T>(value)); }
+
+// For an operator that returns one of its arguments: the light tensor in which that one lives.
+inline Tensor& same(const at::Tensor& tensor) {
+  return *reinterpret_cast<Tensor*>(const_cast<at::Tensor*>(&tensor));
+}
 
 }  // namespace harness_light

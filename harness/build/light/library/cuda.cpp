@@ -1,7 +1,17 @@
-// Streams, device guards and error checks, forwarded to c10.
+// Streams, device guards, handles and error checks, forwarded to PyTorch.
 #include "../api/cuda.h"
 
 #include <c10/cuda/CUDAGuard.h>
+
+// Without these no source can include ATen/cuda/CUDAContext.h, so none needs what it declares.
+#if __has_include(<cublasLt.h>) && __has_include(<cusparse.h>) && __has_include(<cusolverDn.h>)
+#include <ATen/cuda/CUDAContextLight.h>
+
+namespace harness_light {
+cublasContext* getCurrentCUDABlasHandle() { return at::cuda::getCurrentCUDABlasHandle(); }
+cudaDeviceProp* getCurrentDeviceProperties() { return at::cuda::getCurrentDeviceProperties(); }
+}  // namespace harness_light
+#endif
 
 namespace harness_light {
 

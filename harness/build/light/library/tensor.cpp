@@ -1,17 +1,12 @@
 // The tensor API and its checks, forwarded to ATen.
+#include <ATen/Functions.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/empty.h>
-#include <ATen/ops/empty_like.h>
-#include <ATen/ops/full.h>
-#include <ATen/ops/full_like.h>
-#include <ATen/ops/ones.h>
-#include <ATen/ops/ones_like.h>
-#include <ATen/ops/zeros.h>
-#include <ATen/ops/zeros_like.h>
+#include <torch/detail/TensorDataContainer.h>
 
 #include <sstream>
 
 #include "../api/check.h"
+#include "../api/dispatch.h"
 #include "bridge.h"
 
 namespace harness_light {
@@ -33,9 +28,35 @@ TensorOptions TensorOptions::device(Device device) const {
   return result;
 }
 
-const int64_t& IntArrayRef::back() const { return real(*this).back(); }
-std::vector<int64_t> IntArrayRef::vec() const { return real(*this).vec(); }
-bool IntArrayRef::equals(IntArrayRef other) const { return real(*this).equals(real(other)); }
+TensorOptions TensorOptions::memory_format(MemoryFormat format) const {
+  TensorOptions result = *this;
+  result.has_format_ = true;
+  result.format_ = format;
+  return result;
+}
+
+template <> const int64_t& IntArrayRef::front() const { return real(*this).front(); }
+template <> const int64_t& IntArrayRef::back() const { return real(*this).back(); }
+template <> std::vector<int64_t> IntArrayRef::vec() const { return real(*this).vec(); }
+template <> bool IntArrayRef::equals(IntArrayRef other) const {
+  return real(*this).equals(real(other));
+}
+template <> IntArrayRef IntArrayRef::slice(size_t first) const {
+  return light(real(*this).slice(first));
+}
+template <> IntArrayRef IntArrayRef::slice(size_t first, size_t count) const {
+  return light(real(*this).slice(first, count));
+}
+
+template <class Values> Tensor from_values(Values values, TensorOptions options) {
+  return light(torch::detail::TensorDataContainer(real(values)).convert_to_tensor(real(options)));
+}
+#define VALUES(T)                                \
+  template Tensor from_values(T, TensorOptions); \
+  template Tensor from_values(ArrayRef<T>, TensorOptions);
+VALUES(int) VALUES(long) VALUES(float) VALUES(double)
+
+namespace aten {
 
 Tensor::Tensor() { new (real_) at::Tensor(); }
 Tensor::Tensor(const Tensor& other) { new (real_) at::Tensor(real(other)); }
@@ -44,6 +65,8 @@ Tensor& Tensor::operator=(const Tensor& other) & {
   real(*this) = real(other);
   return *this;
 }
+Tensor& Tensor::operator=(const Tensor& other) && { return copy_(other); }
+Tensor& Tensor::operator=(const Scalar& value) && { return fill_(value); }
 
 #define SELF real(*this)
 bool Tensor::defined() const { return SELF.defined(); }
@@ -61,6 +84,8 @@ DeviceIndex Tensor::get_device() const { return SELF.get_device(); }
 TensorOptions Tensor::options() const { return TensorOptions(dtype()).device(device()); }
 bool Tensor::is_cuda() const { return SELF.is_cuda(); }
 bool Tensor::is_cpu() const { return SELF.is_cpu(); }
+bool Tensor::is_floating_point() const { return SELF.is_floating_point(); }
+TypeProperties Tensor::type() const { return Bridge::properties(*this); }
 bool Tensor::is_contiguous(MemoryFormat format) const { return SELF.is_contiguous(real(format)); }
 void* Tensor::data_ptr() const { return SELF.data_ptr(); }
 
@@ -69,41 +94,17 @@ void* Tensor::data_ptr() const { return SELF.data_ptr(); }
   template <> T Tensor::item<T>() const { return SELF.item<T>(); }
 ELEMENT(bool) ELEMENT(uint8_t) ELEMENT(int8_t) ELEMENT(int16_t)
 ELEMENT(int32_t) ELEMENT(int64_t) ELEMENT(float) ELEMENT(double)
+ELEMENT(at::Half) ELEMENT(at::BFloat16)
 
-Tensor Tensor::contiguous(MemoryFormat format) const { return light(SELF.contiguous(real(format))); }
-Tensor Tensor::clone() const { return light(SELF.clone()); }
-Tensor Tensor::cpu() const { return light(SELF.cpu()); }
-Tensor Tensor::cuda() const { return light(SELF.cuda()); }
-Tensor Tensor::to(ScalarType type) const { return light(SELF.to(real(type))); }
-Tensor Tensor::to(Device device) const { return light(SELF.to(real(device))); }
-Tensor Tensor::view(IntArrayRef shape) const { return light(SELF.view(real(shape))); }
-Tensor Tensor::view_as(const Tensor& other) const { return light(SELF.view_as(real(other))); }
-Tensor Tensor::reshape(IntArrayRef shape) const { return light(SELF.reshape(real(shape))); }
-Tensor Tensor::expand(IntArrayRef shape) const { return light(SELF.expand(real(shape))); }
-Tensor Tensor::permute(IntArrayRef order) const { return light(SELF.permute(real(order))); }
-Tensor Tensor::t() const { return light(SELF.t()); }
-Tensor Tensor::transpose(int64_t a, int64_t b) const { return light(SELF.transpose(a, b)); }
-Tensor Tensor::select(int64_t dimension, int64_t i) const { return light(SELF.select(dimension, i)); }
-Tensor Tensor::flatten(int64_t first, int64_t last) const { return light(SELF.flatten(first, last)); }
-Tensor Tensor::squeeze() const { return light(SELF.squeeze()); }
-Tensor Tensor::squeeze(int64_t dimension) const { return light(SELF.squeeze(dimension)); }
-Tensor Tensor::unsqueeze(int64_t dimension) const { return light(SELF.unsqueeze(dimension)); }
-Tensor Tensor::sum() const { return light(SELF.sum()); }
-Tensor Tensor::sum(IntArrayRef over, bool keep) const { return light(SELF.sum(real(over), keep)); }
-Tensor Tensor::mean() const { return light(SELF.mean()); }
-Tensor Tensor::mean(IntArrayRef over, bool keep) const { return light(SELF.mean(real(over), keep)); }
+#include <light_definitions.h>
 
-Tensor& Tensor::zero_() const {
-  SELF.zero_();
-  return const_cast<Tensor&>(*this);
+using Items = std::initializer_list<indexing::TensorIndex>;
+Tensor Tensor::index(Items items) const { return light(SELF.index(real(items))); }
+Tensor& Tensor::index_put_(Items items, const Tensor& values) {
+  return same(SELF.index_put_(real(items), real(values)));
 }
-Tensor& Tensor::fill_(const Scalar& value) const {
-  SELF.fill_(real(value));
-  return const_cast<Tensor&>(*this);
-}
-Tensor& Tensor::copy_(const Tensor& source) const {
-  SELF.copy_(real(source));
-  return const_cast<Tensor&>(*this);
+Tensor& Tensor::index_put_(Items items, const Scalar& value) {
+  return same(SELF.index_put_(real(items), real(value)));
 }
 
 void Tensor::require_dimensions(size_t count) const {
@@ -115,33 +116,17 @@ void Tensor::require_32_bit_indices() const {
               "numel needs to be smaller than int32_t max; otherwise, please use packed_accessor64");
 }
 
-#define FACTORY(name)                                        \
-  Tensor name(IntArrayRef shape, TensorOptions options) {    \
-    return light(at::name(real(shape), real(options)));      \
-  }                                                          \
-  Tensor name##_like(const Tensor& model, TensorOptions options) { \
-    return light(at::name##_like(real(model), real(options))); \
-  }
-FACTORY(empty) FACTORY(zeros) FACTORY(ones)
-
-Tensor full(IntArrayRef shape, const Scalar& value, TensorOptions options) {
-  return light(at::full(real(shape), real(value), real(options)));
-}
-Tensor full_like(const Tensor& model, const Scalar& value, TensorOptions options) {
-  return light(at::full_like(real(model), real(value), real(options)));
-}
-Tensor matmul(const Tensor& a, const Tensor& b) { return light(real(a).matmul(real(b))); }
-Tensor mm(const Tensor& a, const Tensor& b) { return light(real(a).mm(real(b))); }
-
 std::optional<Device> device_of(const Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor.device()) : std::nullopt;
 }
 
-#define ARITHMETIC(op)                                                                        \
+#define BINARY(op)                                                                           \
   Tensor operator op(const Tensor& a, const Tensor& b) { return light(real(a) op real(b)); } \
   Tensor operator op(const Tensor& a, const Scalar& b) { return light(real(a) op real(b)); } \
   Tensor operator op(const Scalar& a, const Tensor& b) { return light(real(a) op real(b)); }
-ARITHMETIC(+) ARITHMETIC(-) ARITHMETIC(*) ARITHMETIC(/)
+HARNESS_LIGHT_BINARY_OPERATORS(BINARY)
+
+}  // namespace aten
 
 #define STREAM (*static_cast<std::ostringstream*>(stream_))
 Message::Message() : stream_(new std::ostringstream) {}

@@ -1,6 +1,8 @@
 // Stands in for ATen's main header, by giving the light API its names and macros.
 #pragma once
 
+#include <light_standard.h>
+
 // PyTorch's headers bring these in, and sources rely on it. The C headers also decide which
 // overload a plain abs() or sqrt() calls.
 #include <assert.h>
@@ -23,16 +25,34 @@
 #include <stdexcept>
 #include <string>
 #endif
+#ifdef HARNESS_LIGHT_UTILITIES
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <unordered_map>
+#endif
+#ifdef HARNESS_LIGHT_HALF
+#include <c10/util/BFloat16.h>  // These two are PyTorch's own, so device code is the same.
+#include <c10/util/Half.h>
+#endif
 
 #include "../../api/check.h"
-#include "../../api/tensor.h"
+#include "../../api/dispatch.h"
+#include "../../api/indexing.h"
 
 namespace c10 {
 using harness_light::Device, harness_light::DeviceIndex, harness_light::DeviceType;
-using harness_light::MemoryFormat;
+using harness_light::ArrayRef, harness_light::MemoryFormat;
 using harness_light::IntArrayRef, harness_light::Scalar, harness_light::ScalarType;
-using harness_light::TensorOptions, harness_light::device, harness_light::dtype;
+using harness_light::TensorOptions;
 using std::nullopt, std::optional;
+
+inline TensorOptions dtype(ScalarType type) { return type; }
+inline TensorOptions dtype(harness_light::TypeMeta type) { return type; }
+inline TensorOptions device(Device device) { return device; }
 
 constexpr auto kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA;
 constexpr auto kByte = ScalarType::Byte, kChar = ScalarType::Char, kShort = ScalarType::Short,
@@ -44,15 +64,16 @@ namespace cuda {}
 
 namespace at {
 using namespace c10;
-using harness_light::Tensor, harness_light::device_of, harness_light::matmul, harness_light::mm;
-using harness_light::empty, harness_light::full, harness_light::ones, harness_light::zeros;
-using harness_light::empty_like, harness_light::full_like;
-using harness_light::ones_like, harness_light::zeros_like;
+using namespace harness_light::aten;
 using harness_light::DefaultPtrTraits, harness_light::TensorAccessor;
 using harness_light::PackedTensorAccessor32, harness_light::PackedTensorAccessor64;
 #ifdef __CUDACC__
 using harness_light::RestrictPtrTraits;
 #endif
+namespace indexing {
+using harness_light::indexing::Ellipsis, harness_light::indexing::None;
+using harness_light::indexing::Slice;
+}
 namespace cuda {
 using namespace c10::cuda;
 }
@@ -73,20 +94,14 @@ using namespace c10::cuda;
     ::harness_light::fail(__func__, __FILE__, __LINE__, "", ##__VA_ARGS__); \
   } while (false)
 
-#define HARNESS_LIGHT_CASE(tag, type, ...)  \
-  case ::c10::ScalarType::tag: {            \
-    using scalar_t [[maybe_unused]] = type; \
-    return __VA_ARGS__();                   \
-  }
-
-#define AT_DISPATCH_FLOATING_TYPES(type, name, ...)                                \
-  [&] {                                                                            \
-    const ::c10::ScalarType harness_light_type = type;                             \
-    constexpr const char* harness_light_name = name;                               \
-    switch (harness_light_type) {                                                  \
-      HARNESS_LIGHT_CASE(Double, double, __VA_ARGS__)                              \
-      HARNESS_LIGHT_CASE(Float, float, __VA_ARGS__)                                \
-      default:                                                                     \
-        ::harness_light::fail_dispatch(harness_light_name, harness_light_type);    \
-    }                                                                              \
-  }()
+#define HARNESS_LIGHT_TEXT_OF(token) #token
+#define HARNESS_LIGHT_LINE(line) HARNESS_LIGHT_TEXT_OF(line)
+#define AT_ASSERTM(condition, ...)                                                           \
+  do {                                                                                       \
+    if (!(condition)) {                                                                      \
+      ::harness_light::fail(__func__, __FILE__, __LINE__, "",                                \
+                            #condition " INTERNAL ASSERT FAILED at " HARNESS_LIGHT_LINE(__FILE__) \
+                            ":" HARNESS_LIGHT_LINE(__LINE__) ", please report a bug to PyTorch. ", \
+                            __VA_ARGS__);                                                    \
+    }                                                                                        \
+  } while (false)

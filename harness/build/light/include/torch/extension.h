@@ -7,8 +7,11 @@
 #include "../../api/bind.h"
 
 namespace torch {
-using harness_light::wrap_pybind_function;
+template <class Signature>
+harness_light::Function wrap_pybind_function(Signature& function) {
+  return harness_light::Describe<Signature>::of(&function, true);
 }
+}  // namespace torch
 
 // The second step lets a name that is a macro, TORCH_EXTENSION_NAME, expand.
 #define PYBIND11_MODULE(name, variable) HARNESS_LIGHT_MODULE(name, variable)

@@ -8,4 +8,8 @@
 #error "the toolkit lacks headers that ATen/cuda/CUDAContext.h needs"
 #endif
 
+namespace at::cuda {
+using harness_light::getCurrentCUDABlasHandle, harness_light::getCurrentDeviceProperties;
+}
+
 #define AT_CUDA_CHECK(expression) C10_CUDA_CHECK(expression)
