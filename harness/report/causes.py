@@ -39,7 +39,8 @@ def exception_name(result: Result) -> str:
 def compiled(result: Result) -> bool:
     """As KernelBench means it: the file could be imported, and its builds succeeded."""
     on_import = result.status is Status.RUNTIME_ERROR and _ON_IMPORT.match(result.detail)
-    return result.status not in _NOT_COMPILED and not on_import
+    in_build = result.status is Status.TIMEOUT and "build_timeout_s" in result.reason
+    return result.status not in _NOT_COMPILED and not (on_import or in_build)
 
 
 def cause(result: Result) -> str:

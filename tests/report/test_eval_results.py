@@ -102,3 +102,9 @@ def test_the_judges_own_words_give_the_cause_and_the_metadata(cpu, text, why, co
     fields = record(result, trials=5)
     assert (cause(result), fields["compiled"]) == (why, compiled)
     assert {name: fields["metadata"].get(name) for name in metadata} == metadata
+
+
+@pytest.mark.parametrize(("limit", "compiled"), [("timeout_s", True), ("build_timeout_s", False)])
+def test_a_build_that_ran_out_of_time_did_not_compile(limit, compiled):
+    result = made_result("p", "s", None, status="timeout", reason=f"past the limit ({limit})")
+    assert record(result, trials=5)["compiled"] == compiled
