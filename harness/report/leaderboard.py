@@ -115,12 +115,10 @@ def _behind(leader: Row, previous: Row, row: Row) -> bool:
 
 
 def _surely_better(leader: Row, other: Row) -> bool:
-    """Whether timing noise cannot explain why `leader` was sorted before `other`."""
-    if leader["fast_1_low"] > other["fast_1_high"]:
-        return True
-    if leader["correct"] != other["correct"]:
-        return bool(leader["correct"] > other["correct"])
-    return bool((leader["geomean_low"] or 0) > (other["geomean_high"] or 0))
+    """Whether `leader` comes first even if all timing noise was in its favour."""
+    worst = leader["fast_1_low"], leader["correct"], leader["geomean_low"] or 0
+    best = other["fast_1_high"], other["correct"], other["geomean_high"] or 0
+    return worst > best
 
 
 def by_problem(field: Field) -> Board:

@@ -109,6 +109,11 @@ def test_noise_is_a_tie_and_shows_in_the_bounds_of_fast_p(tmp_path):
     assert "within noise" in noisy["notes"]
 
 
+def test_a_win_that_rests_on_noise_is_not_settled_by_the_geometric_mean(tmp_path):
+    rows = entrants(tmp_path, lucky=[1.001, 0.9], sure=[1.5, 0.1])
+    assert [row["rank"] for row in rows.values()] == [1, 1]
+
+
 def test_every_status_is_counted_and_what_was_not_judged_or_timed_is_noted(tmp_path):
     statuses = ["correct", "built", "skipped", "build_error", "wrong"]
     results = [made_result(status, "s", None, status=status, sizes={"n": 2}) for status in statuses]
