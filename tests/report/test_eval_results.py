@@ -4,7 +4,7 @@ import json
 
 import pytest
 from scripted import command, refused
-from support import PROBLEM, made_result, made_run, solution
+from support import PROBLEM, made_result, made_run, solution, write
 
 from harness.report.causes import cause
 from harness.report.eval_results import record
@@ -64,6 +64,15 @@ def test_the_export_and_its_baseline_give_the_leaderboards_fast_p(tmp_path):
     ]
     for p in (0, 0.5, 0.8, 1, 1.5, 2):
         assert sum(ratio > p for ratio in ratios) / len(baseline) == row[f"fast_{p}"]
+
+
+def test_a_run_of_one_levels_folder_knows_its_level(tmp_path):
+    files = {f"KernelBench/level3/{name}.py": PROBLEM for name in ("1_a", "2_b")}
+    write(tmp_path, files | {"mine/level_3_problem_2_sample_0_kernel.py": solution()})
+    command(tmp_path, "KernelBench/level3", "--solutions", "mine", "--out", "r")
+    command(tmp_path, *EXPORT, "--kernelbench-baseline", "b.json", "--only", "level3/*")
+    assert list(read(tmp_path, "e.json")) == ["2"]
+    assert read(tmp_path, "b.json") == {"level3": {"1_a.py": {"mean": 0}, "2_b.py": {"mean": 2}}}
 
 
 def test_what_the_format_cannot_say_is_said_aloud(tmp_path):
