@@ -28,7 +28,7 @@ def parse_sweep(options: Sequence[str]) -> Sweep:
 
 def sizes(text: str) -> set[str]:
     """The names that a sweep can change."""
-    return {name for name, _ in _assignments(text)}
+    return {name for name, _ in assignments(text) if name.isidentifier()}
 
 
 def points(sweep: Sweep, text: str) -> list[Point]:
@@ -47,7 +47,7 @@ def apply(point: Point, text: str) -> str:
     if not point:
         return text
     lines = [line.encode() for line in text.split("\n")]  # Columns count bytes.
-    for name, value in reversed(list(_assignments(text))):
+    for name, value in reversed(list(assignments(text))):
         if name in point:
             first, last = value.lineno - 1, (value.end_lineno or value.lineno) - 1
             before, after = lines[first][: value.col_offset], lines[last][value.end_col_offset :]
@@ -55,7 +55,8 @@ def apply(point: Point, text: str) -> str:
     return b"\n".join(lines).decode()
 
 
-def _assignments(text: str) -> Iterator[tuple[str, ast.expr]]:
+def assignments(text: str) -> Iterator[tuple[str, ast.expr]]:
+    """Module-level names with their values. A tuple's or a list's items follow it, as `name[0]`."""
     try:
         statements = parse(text).body
     except SyntaxError:
@@ -70,6 +71,8 @@ def _assignments(text: str) -> Iterator[tuple[str, ast.expr]]:
 def _pairs(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
     if isinstance(target, ast.Name):
         yield target.id, value
+        if isinstance(value, ast.Tuple | ast.List):
+            yield from ((f"{target.id}[{index}]", item) for index, item in enumerate(value.elts))
     elif isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
         for part, item in zip(target.elts, value.elts, strict=False):
             yield from _pairs(part, item)

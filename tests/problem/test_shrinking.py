@@ -1,0 +1,66 @@
+import math
+
+import pytest
+
+from harness.core.jobs import Source
+from harness.problem import sizes, sweep
+from harness.problem.shrinking import COMFORTABLE_WORK, SMALL_WORK, Measured, shrink
+
+
+def shrunk(text, work, *, matrices=True, valid="True", budget=SMALL_WORK, keep=()):
+    """`work` and `valid` are expressions in the problem's names, and stand in for running it."""
+
+    def measure(changes):
+        names = {"prod": math.prod}
+        exec(sweep.apply(changes, text), names)
+        return Measured(eval(work, names), matrices, error="" if eval(valid, names) else "shapes")
+
+    return shrink(text, measure, budget, keep).sizes
+
+
+def test_a_problem_that_fits_is_left_alone():
+    assert shrunk("n = 1000", f"n * {COMFORTABLE_WORK // 1000}") == {}
+
+
+@pytest.mark.parametrize(("matrices", "batch"), [(True, 32), (False, 2)])
+def test_the_batch_goes_first_and_a_matrix_keeps_whole_tiles(matrices, batch):
+    text = "batch_size = 4096\ndim = 2 ** 30"
+    assert shrunk(text, "batch_size * dim", matrices=matrices)["batch_size"] == batch
+
+
+def test_equal_sizes_stay_equal_odd_ones_odd_and_aligned_ones_aligned():
+    text = "m, n = 2048 * 3, 6144\nshape = (4095, 6144)\nkernel = 3"
+    found = shrunk(text, "m * n * prod(shape) * kernel // 500")
+    assert found["m"] == found["n"] == found["shape[1]"]
+    assert (found["m"] % 32, found["shape[0]"] % 2) == (0, 1)
+    assert "kernel" not in found
+
+
+def test_the_model_is_changed_only_when_the_inputs_are_not_enough():
+    text = "length = 65536\nwidth = 1024\ndef get_init_inputs():\n    return [width]"
+    assert set(shrunk(text, "length * width * width")) == {"length"}
+    assert shrunk(text, "length * width**3") == {"length": 32, "width": 64}
+
+
+def test_groups_become_fewer_before_they_are_left_with_one_value():
+    text = "width = 8192\ngroups = 512\ndef get_init_inputs():\n    return [width, groups]"
+    found = shrunk(text, "width**3")
+    assert found["width"] // found["groups"] == 4
+
+
+def test_sizes_stay_if_they_are_kept_save_nothing_or_break_the_reference():
+    text = "kept, idle, fixed, free = 1024, 2048, 224, 2 ** 20"
+    found = shrunk(text, "kept * fixed * free", valid="fixed == 224", keep=["kept"])
+    assert set(found) == {"free"}
+
+
+def test_a_solution_follows_only_where_it_has_the_same_size():
+    solution = Source(path="s.py", text="rows = 64\ncolumns = 7\n")
+    after = sizes.resized(solution, {"rows": 8, "columns": 8}, {"rows": 64, "columns": 64})
+    assert after.text == "rows = 8\ncolumns = 7\n"
+
+
+def test_the_numbers_that_a_solution_could_rely_on():
+    problem = Source(path="p.py", text="dim = 4096\n")
+    text = 'dim = 4096\nS = """\nint threads = 256;  \nx / 768.0f + a1[12];  // 99\n"""\n'
+    assert sizes.numbers_in(Source(path="s.py", text=text), problem) == {768, 12}
