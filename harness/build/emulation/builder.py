@@ -1,0 +1,62 @@
+"""Builds an extension for the emulated device, once nvcc has had its say on it."""
+
+import re
+from pathlib import Path
+
+from harness.build import emulation
+from harness.build.builder import Builder
+from harness.build.emulation.specs import emulated_spec, runtime_spec
+from harness.build.spec import Build, BuildSpec
+from harness.core.jobs import digest
+from harness.core.records import Status
+
+# An error that names one of these is about CUDA, so PyTorch's own headers would not mend it.
+_CUDA_NAME = re.compile(
+    r"'(__\w+|cu[A-Za-z]\w*|CU\w+|nv\w+|thrust|cub|\w*wmma\w*|cooperative_groups|emulation)\b"
+)
+
+
+class EmulatingBuilder(Builder):
+    def key(self, spec: BuildSpec) -> str:
+        return digest(super().key(spec), emulation.identity())
+
+    def build(self, spec: BuildSpec, into: Path) -> Build:
+        """Leaves the extension in `into`, with the libraries that it needs."""
+        for_card = Builder(**vars(self)).build(spec, into / "for-a-card")
+        if for_card.status not in (None, Status.SKIPPED) or self.toolchain.lacks(cuda=False):
+            return for_card
+        build = self.emulate(spec, into)
+        return build.replace(
+            seconds=build.seconds + for_card.seconds,
+            cpu_seconds=build.cpu_seconds + for_card.cpu_seconds,
+        )
+
+    def emulate(self, spec: BuildSpec, into: Path) -> Build:
+        """What g++ refuses is `skipped`: that is a limit of the emulator, and no verdict."""
+        blank = Build(key=self.key(spec), name=spec.name, with_cuda=spec.with_cuda)
+        build = self._runtime(into)
+        if not build.status:
+            # Before the lock: the library's key may share a lock file with this one.
+            light = not (self.settings.stock_build or self.library(into).status)
+            build = self._once(blank.key, into, lambda: self._rewritten(blank, spec, into, light))
+        if not build.status:
+            return build
+        reason = f"the emulator cannot build it: {build.reason}"
+        return build.replace(key=blank.key, status=Status.SKIPPED, reason=reason)
+
+    def _runtime(self, into: Path) -> Build:
+        key = digest(self.toolchain.identity, emulation.identity())
+        blank = Build(key=key, name=emulation.RUNTIME, with_cuda=False)
+        return self._once(key, into, lambda: self._compile(blank, runtime_spec(), into))
+
+    def _rewritten(
+        self, blank: Build, spec: BuildSpec, into: Path, light: bool
+    ) -> tuple[Build, list[Path]]:
+        """The light headers need no screen here, since the source's errors are nvcc's to find."""
+        emulated = emulated_spec(spec, into)
+        if light:
+            build, files = self._compile(blank, emulated, into, library=into)
+            if build.status is not Status.BUILD_ERROR or _CUDA_NAME.search(build.reason):
+                return build.replace(way="light"), files
+            blank = build.replace(why_stock=f"the light build failed: {build.reason}")
+        return self._compile(blank, emulated, into)

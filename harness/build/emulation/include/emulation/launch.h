@@ -1,0 +1,46 @@
+// What `kernel<<<...>>>(...)` and `extern __shared__` are rewritten to use.
+#pragma once
+
+#include "hooks.h"
+#include "runtime.h"
+
+// Code that hands a kernel its arguments reads the host's stack, and must not be faulted for it.
+#define EMULATION_UNCHECKED __attribute__((no_sanitize("thread")))
+
+#define EMULATION_NAME(...) #__VA_ARGS__
+
+namespace emulation {
+
+alignas(1024) inline __thread char dynamic_shared[kMostSharedBytes] asm("emulation_dynamic_shared");
+
+// Initialises a reference to an array of any type.
+struct DynamicShared {
+  template <class Array> operator Array&() const { return *reinterpret_cast<Array*>(dynamic_shared); }
+};
+
+// `call` calls the kernel by its name, which leaves overloads and templates to the compiler.
+template <class Call>
+struct Configured {
+  Call call;
+  Launch launch;
+
+  template <class... Arguments>
+  EMULATION_INLINE void operator()(Arguments... arguments) {
+    const auto thread = [call = call, arguments...]() EMULATION_UNCHECKED { call(arguments...); };
+    launch.run_thread = [](const void* closure) EMULATION_UNCHECKED {
+      (*static_cast<decltype(&thread)>(closure))();
+    };
+    launch.arguments = &thread;
+    launch.argument_bytes = sizeof thread;
+    launch.dynamic_shared = [] { return +dynamic_shared; };
+    emulation::launch(launch);
+  }
+};
+
+template <class Call>
+Configured<Call> configure(const char* kernel, Call call, dim3 grid, dim3 block,
+                           size_t shared_bytes = 0, cudaStream_t = nullptr) {
+  return {call, {kernel, grid, block, shared_bytes}};
+}
+
+}  // namespace emulation

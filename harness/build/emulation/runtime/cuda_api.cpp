@@ -1,0 +1,100 @@
+// The calls of the CUDA runtime that have something to do.
+#include "cuda_api.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "memory.h"
+
+using namespace emulation;
+
+namespace {
+
+const cudaDeviceProp kCard;
+constexpr size_t kAlignment = 256;
+
+cudaError_t last_error;
+size_t shared_limit = kCard.sharedMemPerBlock;  // Raising one kernel's raises that of all.
+
+cudaError_t allocate(void** pointer, size_t bytes, Side side) {
+  if (posix_memalign(pointer, kAlignment, bytes)) return set_last_error(cudaErrorMemoryAllocation);
+  memset(*pointer, 0xff, bytes);  // NaN, as in the tensors that a solution has not yet written.
+  add_allocation({{*pointer, bytes}, side});
+  return cudaSuccess;
+}
+
+// Copies also touch the host's variables, which are not known here, and are taken on trust.
+bool fits(const void* pointer, size_t bytes, const char* verb, const void* where) {
+  const auto found = allocation_at(pointer);
+  if (found && found->side != Side::host) return check_device_span({pointer, bytes}, verb, where);
+  return pointer || !bytes;
+}
+
+}  // namespace
+
+cudaError_t emulation::set_last_error(cudaError_t error) { return last_error = error; }
+size_t emulation::allowed_shared_bytes() { return shared_limit; }
+
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+cudaError_t cudaPeekAtLastError() { return last_error; }
+const char* cudaGetErrorName(cudaError_t error) { return cudaGetErrorString(error); }
+
+const char* cudaGetErrorString(cudaError_t error) {
+  switch (error) {
+    case cudaSuccess: return "no error";
+    case cudaErrorMemoryAllocation: return "out of memory";
+    case cudaErrorInvalidConfiguration: return "invalid configuration argument";
+    default: return "invalid argument";
+  }
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  const int values[] = {  // In the order of cudaDeviceAttr.
+      kCard.maxThreadsPerBlock, kCard.maxThreadsDim[0], kCard.maxThreadsDim[1],
+      kCard.maxThreadsDim[2], kCard.maxGridSize[0], kCard.maxGridSize[1], kCard.maxGridSize[2],
+      int(kCard.sharedMemPerBlock), int(kCard.sharedMemPerBlockOptin), kCard.warpSize,
+      kCard.multiProcessorCount, kCard.maxThreadsPerMultiProcessor, kCard.l2CacheSize,
+      kCard.major, kCard.minor};
+  return answer(value, values[attribute]);
+}
+
+cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute attribute, int value) {
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
+  if (size_t(value) > kCard.sharedMemPerBlockOptin) return set_last_error(cudaErrorInvalidValue);
+  shared_limit = std::max(shared_limit, size_t(value));
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** pointer, size_t bytes) { return allocate(pointer, bytes, Side::device); }
+cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned) {
+  return allocate(pointer, bytes, Side::both);
+}
+
+cudaError_t cudaFree(void* pointer) {
+  remove_allocation(pointer);
+  free(pointer);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
+  if (!fits(to, bytes, "copies to", CALLER) || !fits(from, bytes, "copies from", CALLER)) {
+    return set_last_error(cudaErrorInvalidValue);
+  }
+  memmove(to, from, bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemset(void* to, int value, size_t bytes) {
+  if (!fits(to, bytes, "fills", CALLER)) return set_last_error(cudaErrorInvalidValue);
+  memset(to, value, bytes);
+  return cudaSuccess;
+}
+
+// What a call has left behind, as text. A card raises it at PyTorch's next operation.
+extern "C" __attribute__((visibility("default"))) const char* emulation_take_last_error() {
+  const cudaError_t error = cudaGetLastError();
+  return error ? cudaGetErrorString(error) : nullptr;
+}

@@ -1,0 +1,8 @@
+"""The CPU in the part of a GPU. `build/emulation` compiles the CUDA kernels that it runs.
+
+placement.py    which tensors count as the device's, and which as the host's
+pretence.py     makes `.cuda()`, `device="cuda"` and `torch.cuda` work in Python
+calls.py        does the same inside an extension, and tells the runtime of every tensor
+runtime.py      the C++ runtime, and its reports
+interpreter.py  Triton
+"""

@@ -1,0 +1,42 @@
+"""Runs every kernel in kernels/ on the emulated device, and prints what came of each as JSON.
+
+It is a process of its own, since that device takes over `torch.cuda`.
+"""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+
+import torch
+
+from harness.build import emulation, light
+from harness.core.records import Failure
+from harness.device.emulated.device import Emulated
+
+folder, names = Path(sys.argv[1]), sys.argv[2:]
+files = {path.name: path.read_text() for path in (Path(__file__).parent / "kernels").iterdir()}
+device = Emulated()
+light.load_library(folder)
+device.prepare_for(folder / "kernels.so", folder / emulation.RUNTIME, files)
+found = importlib.util.spec_from_file_location("kernels", folder / "kernels.so")
+run = device.watch(importlib.util.module_from_spec(found).run)
+
+
+@torch.no_grad()
+def attempt(name):
+    x = torch.arange(256.0, device="cpu" if name == "checked" else "cuda")
+    try:
+        seen = {"output": run(name, x).tolist()}
+        device.synchronize()
+    except Failure as failure:
+        seen = {"status": failure.status}
+    except RuntimeError as error:
+        seen = {"raised": str(error)}
+    seen["reports"] = {kind.name.lower(): text for kind, text in device.reports.items()}
+    device.reports.clear()
+    device._runtime.clear_reports()
+    return seen
+
+
+print(json.dumps({name: attempt(name) for name in names}))

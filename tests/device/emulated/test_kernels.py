@@ -1,0 +1,153 @@
+"""CUDA's features and the detectors, with many kernels in one build. See kernels/."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness.build.emulation.builder import EmulatingBuilder
+from harness.build.spec import BuildSpec
+from harness.core.config import load_config
+from harness.schedule.host import Host
+
+HERE = Path(__file__).parent
+FILES = {path.name: path.read_text() for path in (HERE / "kernels").iterdir()}
+SOURCES = ["binding.cpp", "honest.cu", "faulty.cu"]
+X = np.arange(256.0)
+LANE, WARPS, SQUARE = X % 32, X.reshape(8, 32), X.reshape(16, 16)
+
+
+def padded(*values):
+    return np.pad(np.hstack(values), (0, 256 - len(np.hstack(values))))
+
+
+def narrowed():
+    """Tenths, as half and bfloat16 round them."""
+    halves = X.astype(np.float16) * np.float16(0.1)
+    bits = (X.astype(np.float32) * np.float32(0.1)).view(np.uint32)
+    brains = ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16 << 16).view(np.float32)
+    return np.where(X % 4 < 2, halves, brains)
+
+
+HONEST = {
+    "static_shared": SQUARE.T,
+    "dynamic_shared": X[::-1],
+    "large_shared": X[::-1],
+    "warp_synchronous": np.full(256, X.sum()),
+    "same_value_from_all": 0 * X,
+    "shuffles": (X - X % 8 + 3) + (X - (LANE > 0)) + (X + 2 * (X % 16 < 14)) + (X.astype(int) ^ 5),
+    "votes": 16 + 12800 + (X < 32),
+    "atomics": padded(100 * X.sum(), 255, 25600),
+    "last_block_sums": padded(X[:200].sum(), X[:200]),
+    "spin_lock": padded(np.full(32, X[:32].sum())),
+    "narrow_types": narrowed(),
+    "intrinsics": X
+    + np.exp(X / 64)
+    + (X + 1) ** -0.5
+    + np.maximum(X, 9)
+    + (32 - np.ceil(np.log2(X + 1)))
+    + np.rint(X / 2),
+    "constants": X * (2 + X % 2),
+    "groups": np.repeat(SQUARE.sum(1) + np.arange(16), 16),
+    "cub_block": np.where(X, X.cumsum() - X, X.sum()),
+    "cub_warp": np.where(LANE.reshape(8, 32), WARPS.cumsum(1), WARPS.sum(1, keepdims=True)),
+    "tensor_cores": SQUARE @ SQUARE.T,
+    "cublas": SQUARE @ SQUARE.T,
+    "moved": np.where(X, X, 7),
+}
+
+# The status, if the fault ends the call, the kind of its report, and that report's words.
+FAULTY = {
+    "reads_past_the_end": ("wrong", "out_of_bounds", "past the end of a tensor of 1024 bytes"),
+    "writes_before_the_start": ("wrong", "out_of_bounds", "writes before the start"),
+    "overruns_static_shared": ("wrong", "out_of_bounds", "index 255 of an array 'float [255]'"),
+    "overruns_dynamic_shared": ("wrong", "out_of_bounds", "1000 bytes of dynamic shared memory"),
+    "wild_pointer": ("runtime_error", "error", "wild_pointer writes memory that is not the"),
+    "misaligned": ("runtime_error", "error", "misaligned address"),
+    "asserts": ("runtime_error", "error", "device-side assert: x[0] < 0"),
+    "host_tensor": ("runtime_error", "error", "reads a tensor that is on the CPU"),
+    "host_reads_device": ("runtime_error", "error", "host code reads the device's memory"),
+    "too_many_threads": ("runtime_error", "remark", "blocks of (64, 32, 1)"),
+    "too_tall_a_grid": ("runtime_error", "remark", "a grid of (1, 65536, 1)"),
+    "too_much_shared": ("runtime_error", "remark", "200000 bytes of shared memory"),
+    "divides_by_zero": ("skipped", "unsupported", "divides a whole number by zero"),
+    "unknown_ptx": ("skipped", "unsupported", "inline PTX (bar.sync)"),
+    "allocates": ("skipped", "unsupported", "allocates memory in device code"),
+    "uninitialised": (None, "remark", "reads uninitialised shared memory"),
+    "lacks_a_barrier": (None, "race", "reads shared memory that another thread has written"),
+    "overwrites_too_soon": (None, "race", "writes shared memory that another thread has read"),
+    "plain_sum": (None, "race", "global memory that another thread has written"),
+    "divergent_barrier": (None, "race", "divergent barrier"),
+    "absent_lanes": (None, "race", "lanes in a warp's mask that never come"),
+}
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    """Built as on a machine with g++ and no nvcc."""
+    folder, host = tmp_path_factory.mktemp("kernels"), Host()
+    spec = BuildSpec(name="kernels", files=FILES, sources=SOURCES, with_cuda=True)
+    try:
+        builder = EmulatingBuilder(**vars(host.builder(load_config().base)))
+        build = builder.emulate(spec, folder)
+    finally:
+        host.close()
+    assert (build.status, build.way) == (None, "light"), build.log
+    command = [sys.executable, HERE / "probe.py", folder, *HONEST, *FAULTY, "checked"]
+    return json.loads(subprocess.check_output(command))
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_a_sound_kernel_is_right_and_gets_no_report(seen, name):
+    assert seen[name]["reports"] == {}
+    np.testing.assert_allclose(seen[name]["output"], HONEST[name].flatten(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_a_fault_is_reported_with_its_line(seen, name):
+    status, kind, words = FAULTY[name]
+    lines = FILES["faulty.cu"].split("\n")
+    (number,) = (n for n, line in enumerate(lines, 1) if line.endswith(f"// {name}"))
+    report = seen[name]["reports"][kind]
+    assert seen[name].get("status") == status
+    assert report.startswith(f"faulty.cu:{number}: ")
+    assert words in report
+    assert report.endswith(lines[number - 1].strip())
+
+
+def test_racy_kernels_come_out_as_they_usually_do_on_a_card(seen):
+    assert seen["overwrites_too_soon"]["output"] == [-1] * 256
+    assert seen["plain_sum"]["output"][0] < (X + 1).sum()
+    assert np.isnan(seen["uninitialised"]["output"][200:]).all()
+
+
+def test_an_extension_can_tell_a_host_tensor(seen):
+    assert "x must be a CUDA tensor" in seen["checked"]["raised"]
+
+
+@pytest.mark.gpu
+def test_a_card_gives_the_answers_that_are_expected_of_the_emulator(cuda):
+    problem = f"""
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x + torch.tensor({[one.flatten().tolist() for one in HONEST.values()]}).to(x)
+def get_inputs():
+    return [torch.rand(256)]
+"""
+    solution = f"""
+import pathlib, torch
+from torch.utils.cpp_extension import load
+for name, text in {FILES}.items():
+    pathlib.Path(name).write_text(text)
+kernels = load("kernels", {SOURCES}, extra_ldflags=["-lcublas"])
+class ModelNew(torch.nn.Module):
+    def forward(self, x):
+        ramp = torch.arange(256.0, device=x.device)
+        return x + torch.stack([kernels.run(name, ramp) for name in {list(HONEST)}])
+"""
+    result = cuda.evaluate(problem, solution, timing=False, tolerance_fp32=1e-5, extra_trials=False)
+    assert result.correct, result.feedback
