@@ -23,6 +23,7 @@ from harness.build.toolchain import DEFAULT_ARCH
 from harness.core import bundled
 from harness.core.config import load_config
 from harness.core.jobs import Job
+from harness.core.records import Status
 from harness.problem.discovery import discover
 from harness.problem.planning import plan
 from harness.schedule.host import Host
@@ -86,6 +87,8 @@ def summarise(rows: list[Row]) -> None:
     built = [row for row in rows if row.stock_outcome == "built"]
     print(f"stock builds {len(built)} and refuses {len(rows) - len(built)}")
     print(f"outcomes that differ: {sum(row.stock_outcome != row.light_outcome for row in rows)}")
+    accused = [row.solution for row in built if row.light_outcome != "built"]
+    print(f"accepted by stock and refused by us: {', '.join(accused) or 'none'}")
     if light := [row for row in built if row.way == "light" and row.light_s]:
         cpu_ratio = sum(row.stock_cpu_s for row in built) / sum(row.light_cpu_s for row in built)
         print(f"took the light way: {sum(row.way == 'light' for row in built)} of {len(built)}")
@@ -93,6 +96,14 @@ def summarise(rows: list[Row]) -> None:
         print(f"CPU time of all that build: {cpu_ratio:.1f} times less")
         compared = [row.same_ptx for row in built if row.same_ptx is not None]
         print(f"same PTX: {sum(compared)} of {len(compared)}")
+    if refused := [row for row in rows if row.stock_outcome == Status.BUILD_ERROR]:
+        refusal_s = median(row.light_s for row in refused)
+        quick = sum(row.way == "light" for row in refused)
+        print(f"refused with no stock build: {quick} of {len(refused)}")
+        stock_s = median(row.stock_s for row in refused)
+        print(f"median refusal: {refusal_s:.1f} s, and by stock {stock_s:.1f} s")
+        if light:
+            print(f"that is {refusal_s / median(row.light_s for row in light):.2f} light builds")
 
 
 def main() -> None:

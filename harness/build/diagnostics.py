@@ -36,6 +36,7 @@ _NOT_FOUND = re.compile(
     r": No such file or directory|cannot open (?:source|shared object) file|cannot find -l"
     r"|Permission denied|Unknown option|unrecognized command.line option"
 )
+_UNDEFINED_FUNCTION = re.compile(r"undefined symbol: _Z(\d+)(\w+)")
 OLD_STANDARD = re.compile(r"#error (C\+\+\d+) or later compatible compiler is required")
 
 
@@ -69,6 +70,12 @@ def steps(log: str) -> list[tuple[str, str]]:
 def may_change(build: Build) -> bool:
     """Whether a failure could go away once something is installed or allowed."""
     return bool(_NOT_FOUND.search(_said(build.log)))
+
+
+def undefined_function(log: str) -> str | None:
+    """The C++ function, outside any namespace, for want of which the extension did not load."""
+    mangled = _UNDEFINED_FUNCTION.search(_said(log))
+    return mangled[2][: int(mangled[1])] if mangled else None
 
 
 def spares_the_sources(log: str, spec: BuildSpec) -> bool:
@@ -105,6 +112,9 @@ def diagnose(log: str, spec: BuildSpec | None) -> Failure:
             return Failure(Status.BUILD_ERROR, f"{reason}, so leave the flag out")
     if first:
         return first.failure(files)
+    if name := undefined_function(log):
+        cause = "is declared, but no source defines it with those parameters"
+        return Failure(Status.BUILD_ERROR, f"undefined symbol: {name} {cause}")
     if other := _UNLOCATED.search(said):
         return _error(other[0], said[other.start() :])
     return _error(said.strip().rpartition("\n")[2] or "the compiler failed", log[-1000:])

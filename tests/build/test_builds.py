@@ -120,6 +120,7 @@ def test_light_and_stock_agree_on_results_conversions_and_errors(host, tmp_path)
         ("#define _GLIBCXX_DEBUG\n#include <deque>", "_GLIBCXX_DEBUG"),
         ("#define WHICH <ATen/Parallel.h>\n#include WHICH", "a macro names a header"),
         ("#define numel 4\n#include <torch/extension.h>", "macro numel"),
+        ("#define TORCH_ASSERT_NO_OPERATORS\n#include <ATen/ATen.h>", "macro TORCH_ASSERT"),
         ("#ifdef PY_MAJOR_VERSION\n#endif", "macro PY_MAJOR_VERSION"),
         ("int unlink = 3;", "also declare unlink"),
         ("torch::Tensor relu(torch::Tensor x);\nauto y = relu(torch::ones({1}));", "could find"),

@@ -16,6 +16,7 @@ from harness.core.records import Record
 
 _FILE = "names.json"
 _MAIN_HEADER = "torch/extension.h"
+_CONDITION = re.compile(r"#[ \t]*(?:el)?if(?:n?def)?\b((?:\\\n|[^\n/])*)")
 HOST, CUDA = "host", "cuda"
 TORCH_NAMESPACES = frozenset({"torch", "at", "c10", "caffe2", "py", "pybind11"})
 
@@ -39,6 +40,10 @@ class Names(Record):
     """Global and standard names that have more declarations with PyTorch's headers."""
     operators: frozenset[str]
     """Functions that an unqualified call finds through a tensor argument's namespace."""
+    headers: frozenset[str]
+    """The file names of PyTorch's and Python's headers, without their folders."""
+    switches: frozenset[str]
+    """The macros that those headers test."""
     vocabularies: dict[str, Vocabulary]
     """Of the main header as each compiler sees it, `HOST` and `CUDA`, and of each CUDA header.
 
@@ -78,7 +83,7 @@ def _parsed(data: bytes) -> Names:
 
 
 def write_names(toolchain: Toolchain, torch_folders: Sequence[str], folder: Path) -> Path:
-    """`folder` holds the generated stand-ins."""
+    """`torch_folders` starts with PyTorch's own. `folder` holds the generated stand-ins."""
     probes = {HOST: ([*compiler_command(), "-dD"], _MAIN_HEADER)}
     if toolchain.toolkit and not toolchain.lacks(cuda=True):
         nvcc = [str(toolchain.toolkit.home / "bin" / "nvcc"), "-x", "cu", "-Xcompiler", "-dD"]
@@ -105,11 +110,14 @@ def write_names(toolchain: Toolchain, torch_folders: Sequence[str], folder: Path
         operators |= {one.name for one in functions if one.namespace in (("at",), ("c10",))}
     host = _vocabulary(stock_code.pop(HOST))
     others = {key: _vocabulary(code) - host for key, code in stock_code.items()}
+    headers = {path for top in (real[0], real[-1]) for path in Path(top).rglob("*.*h")}
     names = Names(
         macros=frozenset(macros),
         globals=frozenset(name for namespace, name in added if not namespace),
         overloaded=frozenset(name for namespace, name in extended if namespace in ("", "std")),
         operators=frozenset(operators),
+        headers=frozenset(path.name for path in headers),
+        switches=frozenset(word for path in headers for word in _tested(path)),
         vocabularies={HOST: host, **others},
     )
     (folder / _FILE).write_text(names.model_dump_json())
@@ -118,6 +126,11 @@ def write_names(toolchain: Toolchain, torch_folders: Sequence[str], folder: Path
 
 def _macros(code: str) -> set[str]:
     return set(tokens.DEFINE.findall(code))
+
+
+def _tested(header: Path) -> list[str]:
+    conditions = _CONDITION.findall(header.read_text(encoding="utf-8", errors="replace"))
+    return tokens.WORD.findall(" ".join(conditions))
 
 
 def _counted(declared: list[tokens.Declaration]) -> Counter[tuple[str, str]]:

@@ -11,7 +11,7 @@ import re
 from harness.build import diagnostics
 from harness.build.capture import INCLUDE
 from harness.build.diagnostics import Error
-from harness.build.light import operators, screen, tokens
+from harness.build.light import HEADERS, operators, screen, tokens
 from harness.build.light.names import CUDA, TORCH_NAMESPACES, Names
 from harness.build.spec import BuildSpec
 from harness.core.records import Failure, Status
@@ -22,7 +22,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _BAD_OPTION = re.compile(r"(?m)^(nvcc fatal +: Unknown option|\S+: error: unrecognized comm).*")
-_STEERING_FLAG = re.compile(r"-(U|m|fopenmp)")
+# These could make PyTorch's headers include others, whose names are not known.
+_STEERING_FLAG = re.compile(r"-(D_|U(?!__CUDA_NO_)|m|fopenmp)")
 _MISSING_HEADER = re.compile(r"\S+: No such file or directory$")
 _SECOND_MODULE = _any_of(r"redefinition of 'void\* PyInit_", r'"PyInit_\w+" has already been def')
 _BAD_DISPATCH = re.compile(r"AT_DISPATCH takes [^\"]*")
@@ -37,12 +38,12 @@ _UNDECLARED = [
         r'class "[^"]+" has no member "(?P<member>\w+)"',
     )
 ]
-# Errors that hold whatever the types are.
-_TWICE = _any_of(
+_WHATEVER_THE_TYPES = _any_of(
     r"(redefinition|redeclaration) of '",
     r".* has already been (defined|declared in the current scope)",
     r'template parameter "\w+" may not be redeclared',
     r"duplicate parameter name",
+    r'class "(std::[^"]+|dim3|u?(int|float|double)\d)" has no member',
     r".* annotation on lambda requires --extended-lambda",
 )
 # Errors that hold if the statement does not use PyTorch. Lookups and incomplete types are not
@@ -65,8 +66,8 @@ _PLAIN = _any_of(
 # the queries of a tensor that have only one form.
 _OPERATOR = f"(?:{'|'.join(operators.NAMES)})_?"
 _EXACT = _any_of(
-    rf"\b(torch|at)::({_OPERATOR}|Tensor)\b(?!\s*(::|<))",
-    rf"\.\s*{_OPERATOR}(?=\()",
+    rf"\b(torch|at)::({_OPERATOR}|Tensor|TensorOptions|dtype|k[A-Z]\w*)\b(?!\s*(::|<))",
+    rf"\.\s*({_OPERATOR}|device|dtype)(?=\()",
     r"\.\s*((data_ptr|item)\s*<[\w ]+>|numel|dim|defined|options)\(\)",
     r"\.\s*(size|stride)\(-?\d+\)",
 )
@@ -83,7 +84,6 @@ _AFTER_COMPILING = re.compile(
     r"|does not define module export function"
 )
 _DEVICE_CODE = re.compile(r"(?m)^ptxas (error|fatal) +: .*(too much (shared|parameter)|Unresolved)")
-_UNDEFINED_SYMBOL = re.compile(r"undefined symbol: _Z(\d+)(\w+)")
 
 
 def certain_failure(log: str, spec: BuildSpec, names: Names) -> Failure | None:
@@ -101,8 +101,7 @@ def certain_failure(log: str, spec: BuildSpec, names: Names) -> Failure | None:
 def _fails_to_link(log: str, names: Names) -> bool:
     if next(diagnostics.errors(log), None):
         return False
-    if symbol := _UNDEFINED_SYMBOL.search(log):  # A C++ function outside any namespace.
-        name = symbol[2][: int(symbol[1])]
+    if name := diagnostics.undefined_function(log):
         return not names.may_declare(name, "", names.vocabularies)
     return bool(_AFTER_COMPILING.search(log) or _DEVICE_CODE.search(log))
 
@@ -141,26 +140,26 @@ class _Unit:
                 return Failure(Status.BUILD_ERROR, f"{self._spec.sources[0]}: {refused[0]}")
             if error.file in self._texts and self._holds(error, is_first):
                 return diagnostics.diagnose(error.output, self._spec)
+            if error.file not in self._texts and not error.file.startswith(str(HEADERS)):
+                break  # Another library's header is broken, and any name may have been in it.
         return None
 
     def _holds(self, error: Error, is_first: bool) -> bool:
         """An error after the first may follow from it, so few of those hold."""
-        if _MISSING_HEADER.match(error.message):
+        if _MISSING_HEADER.match(error.message) or (
+            is_first and _WHATEVER_THE_TYPES.match(error.message)
+        ):
             return True
         for pattern in _UNDECLARED:
             if match := pattern.match(error.message):
                 return self._stays_undeclared(match.groupdict(), is_first)
         if is_first and _AMBIGUOUS_OPERATOR.match(error.message):
             return not re.search(r"Dimname|Generator|Layout", _explanation(error))
-        if is_first and _PLAIN.match(error.message):
-            return self._is_free_of_pytorch(error)
-        return is_first and bool(_TWICE.match(error.message))
+        return is_first and bool(_PLAIN.match(error.message)) and self._is_free_of_pytorch(error)
 
     def _stays_undeclared(self, found: dict[str, str], is_first: bool) -> bool:
         name = found.get("name") or found["member"]
-        flags = screen.compiler_flags(self._spec)
-        # These could make PyTorch's headers include others, whose names are not known.
-        steered = screen.early_macros(self._spec) or any(map(_STEERING_FLAG.match, flags))
+        steered = any(map(_STEERING_FLAG.match, screen.compiler_flags(self._spec)))
         if steered and f"wrap_pybind_function({name})" not in self._code:
             return False
         if not is_first and not self._never_declared(name):

@@ -18,7 +18,7 @@ _HARMLESS_FLAG = re.compile(
     r"|--?(std=(c|gnu)\+\+(17|20)|use_fast_math|lineinfo|restrict|extra-device-vectorization)"
     r"|--?(expt-)?(relaxed-constexpr|extended-lambda)|-Xptxas|-Xcompiler|-gencode|-arch"
     r"|--?(gencode|arch|maxrregcount|ptxas-options|Xptxas|ftz|fmad|prec-div|prec-sqrt)=.*"
-    r"|arch=compute_.*|sm_\d+a?|--?(ccbin|allow-unsupported-compiler).*|\S*(g|c)\+\+[-\d]*"
+    r"|arch=compute_.*|sm_\d+a?|--?(ccbin|allow-unsupported-compiler).*|(?!-)\S*[gc]\+\+[-\d]*"
 )
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 _UNDEFINE = re.compile(r"^[ \t]*#[ \t]*undef[ \t]+(\w+)", re.MULTILINE)
@@ -56,13 +56,15 @@ def objection_to_flags(spec: BuildSpec) -> str:
 
 def objection_to_text(unit: BuildSpec, names: Names) -> str:
     """The preprocessor could make something else of it."""
-    if clash := (early_macros(unit) - {"NDEBUG"}) & names.words:
+    early = _early_macros(unit) - {"NDEBUG"}
+    if clash := (early & names.words) | (early & names.switches):
         return f"its macro {min(clash)} would rewrite PyTorch's headers"
     for path, text in unit.texts().items():
         if _TORCH_HEADER.search(path) and path.endswith(tuple(stand_ins())):
             return f"it has its own {path}"
         for header in INCLUDE.findall(text):
-            if _TORCH_HEADER.match(header) and header not in stand_ins():
+            exists = header.rpartition("/")[2] in names.headers
+            if _TORCH_HEADER.match(header) and exists and header not in stand_ins():
                 return f"it includes {header}"
         code = tokens.code_only(text)
         if _COMPUTED_INCLUDE.search(code):
@@ -99,7 +101,7 @@ def compiler_flags(spec: BuildSpec) -> list[str]:
     return " ".join([*spec.cflags, *spec.cuda_cflags, *spec.environment.values()]).split()
 
 
-def early_macros(unit: BuildSpec) -> set[str]:
+def _early_macros(unit: BuildSpec) -> set[str]:
     """Those that are defined when PyTorch's headers are read."""
     flagged = {re.split(r"\W", f[2:])[0] for f in compiler_flags(unit) if f.startswith("-D")}
     texts = unit.texts().values()
