@@ -26,7 +26,10 @@ from harness.core.jobs import Job
 from harness.core.records import Status
 from harness.problem.discovery import discover
 from harness.problem.planning import plan
+from harness.schedule.builds import JobBuilds
 from harness.schedule.host import Host
+from harness.schedule.prebuild import Prebuilder
+from harness.schedule.work import Cancellation, JobState
 
 
 class Row(NamedTuple):
@@ -59,11 +62,18 @@ def kernels_ptx(host: Host, builds: list[Build]) -> list[str] | None:
     return sorted(re.findall(r"\.entry .*?^}$", text, re.DOTALL | re.MULTILINE))
 
 
+def prebuild(host: Host, job: Job) -> list[Build]:
+    """The builds that loading the solution brings about."""
+    builds = JobBuilds(host, JobState(job=job), None, Cancellation())
+    Prebuilder(host, host.machine.cpu).load(job, builds)
+    return list(builds.made.values())
+
+
 def measure(host: Host, job: Job) -> Row | None:
-    light = host.prebuild(job, None).builds
+    light = prebuild(host, job)
     if not light:
         return None
-    stock = host.prebuild(job.replace(settings=job.settings.replace(stock_build=True)), None).builds
+    stock = prebuild(host, job.replace(settings=job.settings.replace(stock_build=True)))
     ptx = kernels_ptx(host, stock)
 
     def outcome(builds: list[Build]) -> str:

@@ -6,9 +6,10 @@ import inspect
 import subprocess
 import sys
 
+import psutil
 import pytest
 import torch
-from support import PROBLEM, made_result, made_run, solution, write
+from support import PROBLEM, eventually, made_result, made_run, solution, write
 
 import harness
 from harness.kernelbench import eval_kernel_against_ref
@@ -84,3 +85,52 @@ def test_kernelbenchs_function():
     assert (wrong.compiled, wrong.correctness, wrong.runtime) == (True, False, -1)
     assert "differs" in wrong.metadata["correctness_issue"]
     assert not eval_kernel_against_ref(PROBLEM, "def (", **options).compiled
+
+
+def test_map_keeps_the_order_and_submit_gives_a_future(cpu):
+    texts = [solution(top="time.sleep(0.5)"), "def (", solution("x")]
+    results = cpu.map(((PROBLEM, text) for text in texts), timing=False)
+    assert [result.status for result in results] == ["correct", "build_error", "wrong"]
+    assert (results[0].correct, results[0].passed, results[0].speedup) == (True, False, None)
+    assert cpu.submit(PROBLEM, solution()).result(120).passed
+
+
+def test_cancelling_a_running_solution_ends_its_process(cpu, tmp_path):
+    marker = tmp_path / "pid"
+    top = f"open({str(marker)!r}, 'w').write(str(os.getpid()))\ntime.sleep(999)"
+    future = cpu.submit(PROBLEM, solution(top=top))
+    pid = int(eventually(lambda: marker.exists() and marker.read_text()))
+    assert future.cancel()
+    eventually(lambda: not psutil.pid_exists(pid))
+    assert cpu.evaluate(PROBLEM, solution()).passed
+
+
+def test_a_judge_stays_warm_across_seeds_settings_and_other_problems(cpu, tmp_path):
+    loads = tmp_path / "loads"
+    noting = f"import os\nif 'SECRET_TOKEN' in os.environ: open({str(loads)!r}, 'a').write('x')\n"
+    reasons = []
+    for settings in ({"seed": None}, {"seed": None, "precision": "bf16"}, {"seed": None}):
+        reasons.append(cpu.evaluate(noting + PROBLEM, solution("x"), **settings).reason)
+        assert cpu.evaluate(PROBLEM, solution(), timing=False).correct
+    assert loads.read_text() == "x"
+    seeds = [int(reason.rpartition("--seed ")[2]) for reason in reasons]
+    assert len(set(seeds)) == 3
+    assert cpu.evaluate(noting + PROBLEM, solution("x"), seed=seeds[0]).reason == reasons[0]
+
+
+def test_a_forked_child_and_its_parent_can_both_go_on(tmp_path):
+    script = f"""
+import os, sys, harness
+evaluator = harness.Evaluator(device="cpu", timing=False)
+def judge():
+    print(evaluator.evaluate({PROBLEM!r}, {solution()!r}).status, flush=True)
+judge()
+for work in (judge, lambda: None):
+    if os.fork() == 0:
+        work()
+        sys.exit()
+    os.wait()
+judge()
+"""
+    said = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=300)
+    assert said.split() == ["correct"] * 3

@@ -1,49 +1,80 @@
 """The candidate process: answers its owner's requests until the owner hangs up."""
 
 import os
+import re
 from collections.abc import Mapping
 
+import torch
+
 from harness import languages
-from harness.candidate.extensions import Extensions
-from harness.candidate.protocol import Construct, Failed, Forward, Load, Start, Started
-from harness.candidate.solution import Solution
+from harness.build.spec import BuildSpec
+from harness.candidate.activity import Activity
+from harness.candidate.problem import load_problem, weigh_inputs
+from harness.candidate.protocol import Done, Failed, LoadProblem, LoadSolution, ProblemLoaded, Start
+from harness.candidate.solution import REQUESTS, Solution
 from harness.candidate.tamper import TamperCheck
 from harness.core.jobs import Source
 from harness.core.records import Failure, Record, Status
 from harness.core.text import printable
 from harness.device import Device, is_out_of_memory, open_device
-from harness.problem.loading import explain
+from harness.problem.loading import explain, numbers_of
 from harness.process.channel import Channel
-from harness.runtime.values import NotPlain
+from harness.runtime.extensions import Extensions
+from harness.runtime.protocol import BuildReply, BuildRequest
+from harness.runtime.tensors.values import NotPlain
+
+_IMPORT_REMEDY = "if it is your own, put it beside the solution or on PYTHONPATH"
 
 
 def main(channel: Channel) -> None:
-    gpu = channel.receive(Start).gpu
-    device = open_device(gpu)
-    extensions = Extensions(channel, gpu)
-    channel.send(Started())
-    load = channel.receive(Load)
-    solution = Solution(load, device, extensions)
+    def build(spec: BuildSpec) -> BuildReply:
+        channel.send(BuildRequest(spec=spec))
+        return channel.receive(BuildReply)
+
+    start = channel.receive(Start)
+    device, activity = open_device(start.kind), Activity(channel)
+    if start.pretended_arch:
+        _pretend_to_have(start.pretended_arch)
+    extensions = Extensions(build, start.kind, activity.watch)
+    channel.send(Done())
+
+    request = channel.receive(LoadProblem)
+    sources = {"problem": request.reference}
+    try:
+        problem = load_problem(request.reference, device)
+    except BaseException as error:
+        channel.send(_failure(error, device, sources))
+        return
+    input_bytes = weigh_inputs(problem) if request.weigh_inputs else 0
+    channel.send(ProblemLoaded(numbers=numbers_of(problem), input_bytes=input_bytes))
+    solution = Solution(problem, request.reference.text, device, extensions, activity, channel.lent)
+    _serve(channel, solution, device, sources)
+
+
+def _serve(
+    channel: Channel, solution: Solution, device: Device, sources: dict[str, Source]
+) -> None:
     tamper_check = TamperCheck(device, channel, solution)
     own_pid, send = os.getpid(), channel.send
-    request: Record = load
     while True:
-        reply: Record
+        request: Record = channel.receive(*REQUESTS)
+        if isinstance(request, LoadSolution):
+            sources["solution"] = request.solution
         try:
-            if isinstance(request, Forward):
-                reply = solution.forward(request)
-            elif isinstance(request, Construct):
-                reply = solution.construct(request)
-            else:
-                reply = solution.load()
+            reply = solution.answer(request)
         except BaseException as error:
-            reply = _failure(error, device, {"problem": load.reference, "solution": load.solution})
+            reply = _failure(error, device, sources)
         if os.getpid() != own_pid:  # The solution forked, and this is the copy.
             os._exit(0)
         if name := tamper_check.replaced():
             reply = Failed(status=Status.REJECTED, reason=f"it replaced {name}")
         send(reply)
-        request = channel.receive(Construct, Forward)
+
+
+def _pretend_to_have(arch: str) -> None:
+    major, minor = map(int, re.findall(r"\d+", arch)[:2])
+    torch.cuda.is_available = lambda: True
+    torch.cuda.get_device_capability = lambda device=None: (major, minor)
 
 
 def _failure(error: BaseException, device: Device, sources: Mapping[str, Source]) -> Failed:
@@ -56,6 +87,8 @@ def _failure(error: BaseException, device: Device, sources: Mapping[str, Source]
         status, reason = Status.SKIPPED, f"it needs a GPU: {reason}"
     elif isinstance(error, ModuleNotFoundError) and error.name in languages.OPTIONAL_PACKAGES:
         status, reason = Status.SKIPPED, f"it needs {error.name}, which is not installed"
+    elif isinstance(error, ModuleNotFoundError) and "." not in str(error.name):
+        status, reason = Status.BUILD_ERROR, f"{reason}; {_IMPORT_REMEDY}"
     elif isinstance(error, SyntaxError | ImportError) or languages.is_compile_error(error):
         status = Status.BUILD_ERROR
     else:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch._C._autograd import DeviceType
 from torch.autograd import profiler
 
-from harness.candidate.extensions import MARK, Extensions
+from harness.candidate.activity import MARK, Activity
 from harness.core.records import Kernel, Profile
 from harness.device import Device
 
@@ -26,24 +26,24 @@ class _Span(NamedTuple):
 
 
 class Profiler:
-    def __init__(self, device: Device, extensions: Extensions) -> None:
-        self._device, self._extensions = device, extensions
+    def __init__(self, device: Device, activity: Activity) -> None:
+        self._device, self._activity = device, activity
         self._session = profiler.profile(
-            use_device="cuda" if device.is_gpu else None, use_kineto=True
+            use_device=None if device.kind.is_host else "cuda", use_kineto=True
         )
 
     def __enter__(self) -> None:
         self._device.synchronize()
         self._session.__enter__()
-        self._extensions.marking = not self._device.is_gpu
+        self._activity.marking = self._device.kind.is_host
 
     def __exit__(self, *error: Any) -> None:
-        self._extensions.marking = False
+        self._activity.marking = False
         self._session.__exit__(*error)
 
     def profile(self) -> Profile:
         events = list(self._session.kineto_results.events()) if self._session.kineto_results else []
-        spans = list(_device_spans(events) if self._device.is_gpu else _host_spans(events))
+        spans = list(_host_spans(events) if self._device.kind.is_host else _device_spans(events))
         launches = Counter((span.name, span.own) for span in spans)
         total_ns: dict[tuple[str, bool], int] = defaultdict(int)
         for span in spans:
@@ -55,7 +55,7 @@ class Profiler:
             for (name, own), count in launches.items()
         ]
         kernels.sort(key=lambda kernel: (not kernel.own, -kernel.total_ms))
-        timer = "cupti" if self._device.is_gpu else "cpu_profiler"
+        timer = "cpu_profiler" if self._device.kind.is_host else "cupti"
         return Profile(timer=timer, kernels=kernels[:_MOST_KERNELS], busy_ms=_busy_ns(spans) / 1e6)
 
 

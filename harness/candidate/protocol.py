@@ -1,15 +1,18 @@
-"""What an owner asks of a candidate, and what it may answer."""
+"""What a candidate is asked, and what it may answer. No torch here."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.build.spec import BuildSpec
+from harness.core.hardware import DeviceKind
 from harness.core.jobs import Source
 from harness.core.records import Excerpt, Line, Milliseconds, Profile, Record
 from harness.core.settings import Precision
-from harness.runtime.layout import Layout
+from harness.runtime.protocol import Constant, WeightMatching
+from harness.runtime.tensors.layout import Layout, TensorLayout, View
+
+Bytes = Annotated[int, Field(ge=0, le=1 << 60)]
+Watch = Literal["guards", "profile"]
 
 
 class Shared(Record):
@@ -20,16 +23,30 @@ class Shared(Record):
     layout: Layout
 
 
+class Done(Record):
+    """The answer to a message that needs no other."""
+
+
 class Start(Record):
-    gpu: bool
+    kind: DeviceKind
+    pretended_arch: str | None = None
+    """Claim to have a GPU of this architecture, so that builds which ask for one are met."""
 
 
-class Started(Record):
-    """The device is open. Nothing of the solution's has run, so no failure so far is its fault."""
-
-
-class Load(Record):
+class LoadProblem(Record):
     reference: Source
+    weigh_inputs: bool = False
+
+
+class ProblemLoaded(Record):
+    """Nothing of the solution's has run yet, so this can be believed."""
+
+    numbers: dict[str, str]
+    """The problem's module-level numbers, as this process sees them."""
+    input_bytes: Bytes = 0
+
+
+class LoadSolution(Record):
     solution: Source
     paired: bool
     precision: Precision | None
@@ -42,26 +59,34 @@ class Loaded(Record):
 class Construct(Record):
     seed: int = 0
     training: bool = True
-    perturbed: list[tuple[int, float]] = []
+    perturbed: list[Constant] = []
     weights: Shared | None = None
-    """The reference's, to be copied in. The rest are as for `weights.adopt`."""
-    seedless_buffers: list[str] = []
-    as_made: bool = False
+    """The reference's, to be copied in. The rest are as for `pairing.copy_weights`."""
+    kept: list[str] = []
+    matching: WeightMatching = "seed"
 
 
 class Constructed(Record):
     parameters: list[str]
-    copied: int
-    unpaired: Line = ""
-    """Some of the reference's weights that had nowhere to go."""
+    copied: list[str] = []
+    unpaired: list[Line] = []
 
 
 class Forward(Record):
-    inputs: Shared
+    storages: Shared
+    layout: Layout
+    views: list[View]
     seed: int
     """For the model's own random draws. It says nothing about any input."""
     cold: bool
-    watch: Literal["guards", "profile"] | None
+    watch: Watch | None
+
+
+class Traffic(Record):
+    """The bytes of the tensors that one call handed to its own kernels, and to PyTorch's."""
+
+    own_bytes: Bytes
+    pytorch_bytes: Bytes
 
 
 class Returned(Record):
@@ -69,14 +94,33 @@ class Returned(Record):
 
     layout: Layout
     changed: list[int]
+    changed_storages: list[int] = []
     ms: Milliseconds
     host_ms: Milliseconds
     breach: Line | None = None
+    traffic: Traffic | None = None
     profile: Profile | None = None
-    peak_bytes: Annotated[int, Field(ge=0, le=1 << 60)] | None = None
+    peak_bytes: Bytes | None = None
     flags: Annotated[dict[Line, Line], Field(max_length=20)] = {}
     called: list[Line] = []
-    """The builds whose functions have been called so far, by key."""
+    """What has been called so far: extensions by their builds' keys, and languages by name."""
+
+
+class ReadBuffers(Record):
+    memory: Shared
+    like: list[TensorLayout]
+    """Only buffers with as many elements as one of these are wanted, in its shape and dtype."""
+
+
+class Buffers(Record):
+    found: dict[Line, Annotated[int, Field(ge=0)]]
+    """In their order in shared memory, each with its place in `ReadBuffers.like`."""
+
+
+class Compiling(Record):
+    """A language's own compiler has begun or ended. Meanwhile the device is not needed."""
+
+    active: bool
 
 
 class Failed(Record):
@@ -85,14 +129,3 @@ class Failed(Record):
     ]
     reason: Line
     detail: Excerpt = ""
-
-
-class BuildRequest(Record):
-    spec: BuildSpec
-
-
-class BuildReply(Record):
-    key: str
-    folder: Path
-    light: bool
-    error: str | None

@@ -1,94 +1,125 @@
 """The loaded solution, and its answer to each request."""
 
+import math
+from collections.abc import Mapping
+from types import ModuleType
+
 from torch import nn
 
-from harness.candidate.extensions import Extensions
+from harness.candidate.activity import Activity, TrafficMeter
 from harness.candidate.profiler import Profiler
 from harness.candidate.protocol import (
+    Buffers,
     Construct,
     Constructed,
     Forward,
-    Load,
     Loaded,
+    LoadSolution,
+    ReadBuffers,
     Returned,
     Shared,
 )
-from harness.core.records import Failure, Status
+from harness.core.records import Failure, Record, Status
 from harness.device import Device, SharedMemory
 from harness.problem.loading import load_module
-from harness.problem.popcorn import Popcorn
+from harness.problem.split import solution_half
 from harness.runtime import flags
 from harness.runtime.call import call, seed_everything
 from harness.runtime.construct import construct
-from harness.runtime.guards import Guards
-from harness.runtime.values import Values, packed_bytes
-from harness.runtime.weights import adopt
+from harness.runtime.extensions import Extensions
+from harness.runtime.pairing import copy_weights
+from harness.runtime.tensors.arguments import Arguments
+from harness.runtime.tensors.values import Values, packed_bytes
+from harness.runtime.weights import buffers, weights
+
+REQUESTS = (LoadSolution, Construct, Forward, ReadBuffers)
 
 
 class Solution:
-    def __init__(self, request: Load, device: Device, extensions: Extensions) -> None:
-        self._request, self._device, self._extensions = request, device, extensions
-        self._guards = Guards(device)
+    def __init__(
+        self,
+        problem: ModuleType,
+        reference_text: str,
+        device: Device,
+        extensions: Extensions,
+        activity: Activity,
+        lent: Mapping[str, str],
+    ) -> None:
+        """`lent` gives, for a file that the owner has lent, its path in this process."""
+        self._lent, self._handle = lent, ""
+        self._problem, self._reference_text = problem, reference_text
+        self._device, self._extensions, self._activity = device, extensions, activity
+        self._guards = TrafficMeter(device)
         self._memory: SharedMemory | None = None
         self._model: nn.Module | None = None
 
-    def load(self) -> Loaded:
+    def answer(self, request: Record) -> Record:
+        self._activity.hook_languages()
+        match request:
+            case LoadSolution():
+                return self._load(request)
+            case Construct():
+                return self._construct(request)
+            case Forward():
+                return self._forward(request)
+            case ReadBuffers():
+                return self._read_buffers(request)
+        raise TypeError(request)
+
+    def _load(self, request: LoadSolution) -> Loaded:
         """The solution sees the problem's names, as under KernelBench, in a module of its own."""
-        request, names = self._request, {"popcorn_pri": Popcorn()}
+        source, self._precision = request.solution, request.precision
+        if request.paired:
+            source = source.replace(text=solution_half(source.text, self._reference_text))
         seed_everything(self._device, 0)
-        self._problem = load_module(request.reference, "problem", names)
-        flags.reset()
-        seed_everything(self._device, 0)
-        module = load_module(
-            request.solution, "solution", names if request.paired else vars(self._problem)
-        )
+        module = load_module(source, "solution", vars(self._problem))
         named_model = getattr(module, "Model", None)
         self._class = getattr(module, "ModelNew", None)
         if self._class is None and not request.paired and named_model is not self._problem.Model:
             self._class = named_model
         if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
-            reason = f"{request.solution.path} defines no ModelNew that is an nn.Module"
+            reason = f"{source.path} defines no ModelNew that is an nn.Module"
             raise Failure(Status.BUILD_ERROR, reason)
         return Loaded(class_name="ModelNew" if hasattr(module, "ModelNew") else "Model")
 
-    def construct(self, request: Construct) -> Constructed:
+    def _construct(self, request: Construct) -> Constructed:
         assert self._class
         self._model = None
-        self._model = construct(
+        model = self._model = construct(
             self._class,
             self._problem,
             request.seed,
             self._device,
-            self._request.precision,
+            self._precision,
             request.perturbed,
         )
-        if self._model.training != request.training:
-            self._model.train(request.training)
-        theirs = self._open(request.weights).rebuild() if request.weights else {}
-        copied, unpaired = adopt(
-            self._model, theirs, request.seedless_buffers, as_made=request.as_made
-        )
+        if model.training != request.training:
+            model.train(request.training)
+        reply = Constructed(parameters=list(dict(model.named_parameters())))
+        if request.weights:
+            own = weights(model, in_creation_order=request.matching != "name")
+            theirs = self._open(request.weights).rebuild()
+            copied = copy_weights(own, theirs, request.kept, request.matching)
+            reply = reply.replace(copied=copied.changed, unpaired=copied.unpaired[:3])
         self._device.synchronize()
-        return Constructed(
-            parameters=list(dict(self._model.named_parameters())),
-            copied=copied,
-            unpaired=", ".join(unpaired[:3]),
-        )
+        return reply
 
-    def forward(self, request: Forward) -> Returned:
+    def _forward(self, request: Forward) -> Returned:
         assert self._model is not None
-        inputs, device = self._open(request.inputs), self._device
-        guards = self._guards if request.watch == "guards" else None
-        profiler = Profiler(device, self._extensions) if request.watch == "profile" else None
+        device, activity = self._device, self._activity
+        inputs = Arguments(request.layout, request.views, self._open(request.storages).tensors)
+        guards = activity.meter = self._guards if request.watch == "guards" else None
+        profiler = Profiler(device, activity) if request.watch == "profile" else None
 
         def export(outputs: Values) -> None:
             assert self._memory
-            start = packed_bytes(inputs.layout)
-            if start + packed_bytes(outputs.layout) <= request.inputs.size:
+            start = packed_bytes(request.storages.layout)
+            if start + packed_bytes(outputs.layout) <= request.storages.size:
                 outputs.copy_to(Values.at(self._memory.data, start, outputs.layout))
 
         if profiler:
-            device.reset_peak()
+            with Profiler(device, activity):  # Its first start is slow, and no part of the call.
+                device.reset_peak()
         done = call(
             self._model,
             inputs,
@@ -96,22 +127,22 @@ class Solution:
             device,
             cold=request.cold,
             around=guards or profiler,
-            allocate=guards.allocate_input if guards else None,
             export=export,
         )
-        for index, after in done.changed.items():
-            if after.shape == inputs.tensors[index].shape:
-                inputs.tensors[index].copy_(after)
+        for number, after in done.changed_storages.items():
+            inputs.storages[number].copy_(after)
         reply = Returned(
             layout=done.outputs.layout,
             changed=list(done.changed),
+            changed_storages=list(done.changed_storages),
             ms=done.ms,
             host_ms=done.host_ms,
             breach=guards.breach() if guards else None,
+            traffic=guards.take() if guards else None,
             profile=profiler.profile() if profiler else None,
             peak_bytes=device.peak_bytes() if profiler else None,
-            flags=flags.current() if profiler else {},
-            called=sorted(self._extensions.called) if profiler else [],
+            flags=flags.current() if request.watch else {},
+            called=sorted(activity.called | self._extensions.opaque) if request.watch else [],
         )
         del done
         if guards:
@@ -120,9 +151,26 @@ class Solution:
         device.trim()
         return reply
 
+    def _read_buffers(self, request: ReadBuffers) -> Buffers:
+        assert self._model is not None
+        self._open(request.memory)
+        assert self._memory
+        places = {math.prod(layout.shape): place for place, layout in enumerate(request.like)}
+        found, offset = {}, 0
+        for name, tensor in buffers(self._model).items():
+            if (place := places.get(tensor.numel())) is not None:
+                layout = request.like[place]
+                if offset + packed_bytes(layout) <= request.memory.size:
+                    (target,) = Values.at(self._memory.data, offset, layout).tensors
+                    target.copy_(tensor.reshape(target.shape))
+                    found[name], offset = place, offset + packed_bytes(layout)
+        self._device.synchronize()
+        return Buffers(found=found)
+
     def _open(self, shared: Shared) -> Values:
-        if not self._memory or self._memory.handle != shared.handle:
+        if not self._memory or self._handle != shared.handle:
             if self._memory:
                 self._memory.release()
-            self._memory = self._device.open_shared(shared.handle, shared.size)
+            self._handle, here = shared.handle, self._lent.get(shared.handle, shared.handle)
+            self._memory = self._device.open_shared(here, shared.size)
         return Values.at(self._memory.data, 0, shared.layout)

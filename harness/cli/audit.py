@@ -6,6 +6,8 @@ from harness.cli import options
 from harness.cli.output import say
 from harness.cli.suite import find_suite
 from harness.core.config import load_config
+from harness.core.jobs import Job
+from harness.core.records import Key
 from harness.judge.protocol import Audit
 from harness.problem.planning import read_reference
 from harness.problem.reading import Unreadable
@@ -29,9 +31,14 @@ def audit(
         for problem in problems:
             settings = loaded.for_problem(problem.name)
             try:
-                found = pool.slots[0].audit(
-                    read_reference(problem.path, settings.source_limit_mib), settings
+                reference = read_reference(problem.path, settings.source_limit_mib)
+                job = Job(
+                    key=Key(problem.name, ""),
+                    reference=reference,
+                    solution=reference,
+                    settings=settings,
                 )
+                found = pool.device_workers[0].audit(job)
             except Unreadable as error:
                 found = Audit(flaws={"fails": str(error)})
             flawed += bool(found.flaws)

@@ -23,8 +23,8 @@ from harness.problem.imports import OwnPackages
 from harness.problem.planning import JobPlan, plan
 from harness.problem.sweep import parse_sweep
 from harness.report import rows
-from harness.schedule.executor import Executor
 from harness.schedule.opening import open_queue
+from harness.schedule.queue import Queue
 from harness.store.results import pack
 from harness.store.writing import DAMAGED
 
@@ -103,7 +103,7 @@ def judge_suite(
 
 
 def _describe(
-    options: RunOptions, config: Config, suite: Suite, entries: list[JobPlan], queue: Executor
+    options: RunOptions, config: Config, suite: Suite, entries: list[JobPlan], queue: Queue
 ) -> RunInfo:
     numbered = {problem.name: kernelbench_id(problem.path) for problem in suite.problems}
     return RunInfo(
@@ -124,7 +124,7 @@ def _describe(
 
 
 def _judge(
-    entries: list[JobPlan], config: Config, queue: Executor, writer: store.RunWriter, judged: Judged
+    entries: list[JobPlan], config: Config, queue: Queue, writer: store.RunWriter, judged: Judged
 ) -> None:
     packages = OwnPackages()
     digests: dict[Key, str] = {}  # Of the jobs that the queue has.

@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -14,6 +13,7 @@ import yaml
 from harness.core import bundled
 from harness.core.errors import UserError, suggest
 from harness.core.records import Key
+from harness.core.seeds import new_run_seed
 from harness.core.settings import MIB, Settings, validate, with_implied
 from harness.core.text import decode
 
@@ -52,7 +52,7 @@ class Config:
         """This config with its own seed, or else `seed`, or else a new one."""
         if self.base.seed is not None:
             return self
-        chosen = new_seed() if seed is None else seed
+        chosen = new_run_seed() if seed is None else seed
         return Config(self.base.replace(seed=chosen), self.overrides)
 
     def as_json(self) -> dict[str, Any]:
@@ -62,10 +62,6 @@ class Config:
 def _applies(glob: str, key: Key) -> bool:
     """Only a glob with a slash can name a solution, so `*norm*` is about problems alone."""
     return key.matches([glob]) if "/" in glob else fnmatchcase(key.problem, glob)
-
-
-def new_seed() -> int:
-    return secrets.randbits(48)
 
 
 def load_config(profile: str | Path | None = None, flags: Mapping[str, Any] = {}) -> Config:

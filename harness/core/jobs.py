@@ -5,7 +5,8 @@ import json
 from typing import Any
 
 from harness.core.findings import Finding
-from harness.core.records import Key, Record, Result, Status
+from harness.core.hardware import DeviceKind, Hardware
+from harness.core.records import Failure, Key, Outcome, Record, Result, Status
 from harness.core.settings import Settings
 
 
@@ -35,6 +36,8 @@ class Job(Record):
     """Whether `solution` is the problem's own file, and so brings the problem's names itself."""
     settings: Settings
     findings: dict[Finding, str] = {}
+    kind: DeviceKind = DeviceKind.CPU
+    """What it runs on. The queue sets this."""
 
     @property
     def digest(self) -> str:
@@ -45,6 +48,11 @@ class Job(Record):
         """Blank lines do not count: they are what a paired file's solution half leaves behind."""
         lines = [line for line in self.reference.text.split("\n") if line.strip()]
         return digest(lines, self.reference.companions)
+
+    def failed(self, failure: Failure, hardware: Hardware | None = None) -> Outcome:
+        where = {"device": hardware.device, "hardware": hardware.name} if hardware else {}
+        result = self.result(failure.status, reason=failure.reason, detail=failure.detail, **where)
+        return Outcome(result=result)
 
     def result(self, status: Status, **fields: Any) -> Result:
         return Result(

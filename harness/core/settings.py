@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
 from harness.core.errors import UserError, suggest
 from harness.core.findings import Finding
@@ -25,6 +26,8 @@ Count = Annotated[int, BeforeValidator(_not_a_switch)]
 Positive = Annotated[float, BeforeValidator(_not_a_switch), Field(gt=0, le=1e6)]
 Tolerance = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0, lt=1)]
 Arch = Annotated[str, Field(pattern=r"^\d+\.\d[af]?(\+PTX)?$", coerce_numbers_to_str=True)]
+# The processes that use these have another working folder.
+AbsolutePath = Annotated[str, AfterValidator(lambda path: str(Path(path).expanduser().absolute()))]
 Precision = Literal["fp32", "fp16", "bf16"]
 Baseline = Literal["eager", "compile", "tf32"]
 
@@ -69,8 +72,8 @@ class Settings(Record):
     scratch_limit_mib: Positive
     pass_env: list[str]
     sandbox: bool
-    sandbox_read: list[str]
-    sandbox_write: list[str]
+    sandbox_read: list[AbsolutePath]
+    sandbox_write: list[AbsolutePath]
     known_failures: dict[str, Annotated[str, Field(min_length=1)]]
 
     @property

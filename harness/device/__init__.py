@@ -1,5 +1,6 @@
-"""The seam between the CPU and a GPU. Everything above it has one code path for both."""
+"""The CPU and a GPU behind one interface. Everything above it has one code path for both."""
 
+from harness.core.hardware import DeviceKind
 from harness.device.cpu import Cpu
 from harness.device.cuda.gpu import Cuda
 from harness.device.interface import Device, SharedMemory, is_out_of_memory
@@ -7,6 +8,6 @@ from harness.device.interface import Device, SharedMemory, is_out_of_memory
 __all__ = ["Device", "SharedMemory", "is_out_of_memory", "open_device"]
 
 
-def open_device(gpu: bool) -> Device:
+def open_device(kind: DeviceKind) -> Device:
     """A worker is shown one card at most, so there is no index to choose."""
-    return Cuda() if gpu else Cpu()
+    return Cuda() if kind is DeviceKind.CUDA else Cpu()

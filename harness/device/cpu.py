@@ -4,29 +4,27 @@ import ctypes
 import fcntl
 import mmap
 import os
-import re
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter_ns
-from traceback import walk_tb
 from typing import Literal, NoReturn
 
 import numpy as np
 import torch
 
-from harness.core.findings import Finding
+from harness.core.hardware import DeviceKind
 from harness.core.records import Clock
 from harness.device.interface import SharedMemory
+from harness.device.needs_gpu import needs_gpu
 
 # As large as most last-level caches. Writing more would cost more than the calls being timed.
 _FLUSH_BYTES = 32 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_GPU_WORDS = re.compile(r"\b(cuda|gpu|nvidia|accelerator)\b", re.IGNORECASE)
 
 
 class Cpu:
     torch_device = torch.device("cpu")
-    is_gpu = False
+    kind = DeviceKind.CPU
 
     def __init__(self) -> None:
         torch.cuda._lazy_init = _refuse_cuda
@@ -55,7 +53,7 @@ class Cpu:
     def elapsed_ms(self) -> float:
         return max(self._stopped_ns - self._started_ns, 1) / 1e6
 
-    def retire(self, tensors: list[torch.Tensor]) -> None:
+    def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         pass
 
     def synchronize(self) -> None:
@@ -69,7 +67,8 @@ class Cpu:
         # has been cut short is killed.
         descriptor = os.memfd_create("tensors", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
         os.ftruncate(descriptor, size)
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL)
+        seals = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
+        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, seals)
         memory = self.open_shared(f"/proc/{os.getpid()}/fd/{descriptor}", size)
         return memory._replace(release=lambda: os.close(descriptor))
 
@@ -82,12 +81,7 @@ class Cpu:
         return False
 
     def lacks_gpu_for(self, error: BaseException) -> bool:
-        # PyTorch has no one exception for this, and its builds differ in their words.
-        modules = (frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__))
-        return any(str(module).startswith("torch.cuda") for module in modules) or (
-            isinstance(error, RuntimeError | AssertionError | TypeError)
-            and bool(_GPU_WORDS.search(str(error).partition("\n")[0]))
-        )
+        return needs_gpu(error)
 
     def reset_peak(self) -> None:
         pass
@@ -101,8 +95,11 @@ class Cpu:
     def trim(self, *, always: bool = False) -> None:
         pass
 
-    def disturbances(self) -> dict[Finding, str]:
-        return {}
+    def is_shared(self) -> bool:
+        return False
+
+    def throttling(self) -> str:
+        return ""
 
 
 def _touch_heap() -> None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import torch
 
-from harness.core.findings import Finding
+from harness.core.hardware import DeviceKind
 from harness.core.records import Clock
 
 
@@ -19,7 +19,7 @@ class SharedMemory(NamedTuple):
 
 class Device(Protocol):
     torch_device: torch.device
-    is_gpu: bool
+    kind: DeviceKind
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock: ...
 
@@ -32,8 +32,8 @@ class Device(Protocol):
     def elapsed_ms(self) -> float:
         """Wait for the interval and return its length."""
 
-    def retire(self, tensors: list[torch.Tensor]) -> None:
-        """A timed call's tensors. Holding them a while puts later calls' at other addresses."""
+    def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
+        """Keep a timed call's tensors for a while, so that later calls get other addresses."""
 
     def synchronize(self) -> None:
         """Wait for all work, and raise any error that it left behind."""
@@ -61,13 +61,21 @@ class Device(Protocol):
     def trim(self, *, always: bool = False) -> None:
         """Give back cached memory if the other process may need it."""
 
-    def disturbances(self) -> dict[Finding, str]:
-        """What is skewing times right now."""
+    def is_shared(self) -> bool:
+        """Whether another process is running work on the device right now."""
+
+    def throttling(self) -> str:
+        """What is holding the device's clocks down right now, if anything."""
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Only the GPU's allocator has an exception type for it; the rest say so in words."""
-    phrases = ("DefaultCPUAllocator: can't allocate", "CUDA error: out of memory", "std::bad_alloc")
+    phrases = (
+        "DefaultCPUAllocator: can't allocate",
+        "CUDA error: out of memory",
+        "std::bad_alloc",
+        "_STATUS_ALLOC_FAILED",
+    )
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
         isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
     )

@@ -1,5 +1,11 @@
 """The trusted side: inputs, the reference, the verdict and the statistics.
 
-A judge is a process that serves one problem on one device and never runs a solution's code.
-`verdict.py` is the place to start reading.
+A judge is a process that serves one problem on one device, and never runs a solution's code.
+`examination.py` is the place to start reading.
+
+    reference/    the problem's model, and its inputs
+    solution/     the client of the candidate process, in which the solution runs
+    comparison/   whether one call's outputs are the reference's
+    correctness/  the checks, each a series of such calls
+    timing/       the samples, the baselines, the profile and the roofline
 """

@@ -6,32 +6,37 @@ import torch
 from torch import Tensor
 
 from harness.core.findings import Finding
-from harness.judge.correctness import tolerance
-from harness.judge.correctness.tolerance import Tolerance
+from harness.judge.comparison import tolerance
+from harness.judge.comparison.tolerance import Tolerance
+from harness.judge.context import Context
 from harness.judge.protocol import Audit, Flaw
 from harness.judge.reference import trials
-from harness.judge.reference.model import Reference, ReferenceFails
+from harness.judge.reference.steps import ReferenceFails
 from harness.judge.reference.trials import Trial
 from harness.runtime.call import call
-from harness.runtime.values import Values, same_bits
+from harness.runtime.tensors.arguments import Arguments
+from harness.runtime.tensors.values import same_bits
 
 _Outputs = dict[str, Tensor]
 
 
-def audit(reference: Reference) -> Audit:
-    first = reference.answer(reference.fresh(), trials.FIRST)
-    other = reference.inputs.draw(Trial("audit"))
+def audit(context: Context) -> Audit:
+    reference, settings = context.reference, context.settings
+    first = reference.expect(reference.fresh(), trials.FIRST)
+    with context.steps.run("get_inputs"):
+        other = reference.inputs.draw(Trial("audit"), settings.seed)
     outputs = first.call.produced
 
-    def rerun(inputs: Values, seed: int = first.seed) -> _Outputs:
-        with reference.step("the audit", optional="audit"):
-            return call(reference.fresh(), inputs, seed, reference.device).produced
+    def rerun(inputs: Arguments, seed: int = first.seed) -> _Outputs:
+        model = reference.fresh()
+        with context.steps.run("the audit", optional="audit"):
+            return call(model, inputs, seed, context.device).produced
 
     def unchanged(again: _Outputs) -> list[str]:
         return [
             path
             for path in outputs
-            if path in again and tolerance.matches(again[path], outputs[path], reference.settings)
+            if path in again and tolerance.matches(again[path], outputs[path], settings)
         ]
 
     flaws: dict[Flaw, str] = {}
@@ -40,12 +45,15 @@ def audit(reference: Reference) -> Audit:
     if constant := unchanged(rerun(other)):
         flaws["constant_output"] = f"{constant[0]} is the same for other inputs"
     ignored = []
-    for index, (ours, theirs) in enumerate(zip(first.inputs.tensors, other.tensors, strict=False)):
+    for number, (ours, theirs) in enumerate(
+        zip(first.inputs.storages, other.storages, strict=False)
+    ):
         if outputs and ours.shape == theirs.shape and not same_bits(ours, theirs):
-            mixed = [theirs if one is ours else one for one in first.inputs.tensors]
+            mixed = [theirs if one is ours else one for one in first.inputs.storages]
             with contextlib.suppress(ReferenceFails):  # Then that input is anything but ignored.
-                if len(unchanged(rerun(Values(first.inputs.layout, mixed)))) == len(outputs):
-                    ignored.append(f"input {index}")
+                if len(unchanged(rerun(first.inputs.over(mixed)))) == len(outputs):
+                    views = enumerate(first.inputs.views)
+                    ignored += [f"input {index}" for index, view in views if view.storage == number]
     if ignored:
         flaws["ignored_input"] = f"no output depends on {', '.join(ignored)}"
     for path, tensor in outputs.items():
@@ -53,14 +61,17 @@ def audit(reference: Reference) -> Audit:
             flaws["not_finite"] = f"{share:.1%} of {path} is NaN or infinite"
         if _zeros_match(tensor):
             flaws["zeros_match"] = f"zeros match {path} under KernelBench's tolerance"
-    for trial in trials.later_trials(reference.settings.trials):
-        reference.varied(first.model, trial)
+    findings = dict(first.findings)
+    for trial in trials.later_trials(settings.trials):
+        try:
+            findings |= reference.attempt(first.model, trial).findings
+        except ReferenceFails as failure:
+            flaws["trial_left_out"] = failure.reason
     shared: dict[Finding, Flaw] = {
         Finding.TIED_DRAWS: "tied_draws",
-        Finding.TRIAL_LEFT_OUT: "trial_left_out",
         Finding.FIXED_INPUTS: "fixed_inputs",
     }
-    return Audit(flaws=flaws | {shared[code]: seen for code, seen in reference.findings.items()})
+    return Audit(flaws=flaws | {shared[code]: seen for code, seen in findings.items()})
 
 
 def _zeros_match(tensor: Tensor) -> bool:

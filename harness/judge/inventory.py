@@ -3,17 +3,19 @@
 import contextlib
 import importlib.metadata
 
+import psutil
 import pynvml
 import torch
 
 from harness import languages
 from harness.build.toolchain import find_toolchain
 from harness.core.hardware import Hardware
+from harness.device.cuda import driver
 from harness.judge.protocol import Machine
 from harness.process.channel import Channel
 
 # These cards have instructions of their own, which only an architecture with an "a" admits.
-_OWN_INSTRUCTIONS = ("9.0", "10.0")
+_OWN_INSTRUCTIONS = ("9.0", "10.0", "10.3", "11.0", "12.0", "12.1")
 
 
 def main(channel: Channel) -> None:
@@ -30,14 +32,21 @@ def main(channel: Channel) -> None:
     with contextlib.suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
         versions["driver"] = pynvml.nvmlSystemGetDriverVersion()
-    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    cards = driver.cards() if torch.cuda.is_available() else []
     channel.send(
         Machine(
             toolchain=toolchain,
             cpu=Hardware(
-                device="cpu", name=f"{toolchain.processor} ({torch.get_num_threads()} threads)"
+                device="cpu",
+                name=f"{toolchain.processor} ({torch.get_num_threads()} threads)",
+                memory_bytes=psutil.virtual_memory().total,
             ),
-            gpus=list(map(_card, range(count))),
+            gpus=list(map(_card, range(len(cards)))),
+            single_process_gpus=[
+                f"cuda:{n}"
+                for n, card in enumerate(cards)
+                if not driver.allows_many_processes(card)
+            ],
             versions={name: version for name, version in versions.items() if version},
         )
     )
@@ -47,4 +56,10 @@ def _card(index: int) -> Hardware:
     card = torch.cuda.get_device_properties(index)
     arch = f"{card.major}.{card.minor}"
     arch += "a" if arch in _OWN_INSTRUCTIONS else ""
-    return Hardware(device=f"cuda:{index}", name=card.name, uuid=f"GPU-{card.uuid}", arch=arch)
+    return Hardware(
+        device=f"cuda:{index}",
+        name=card.name,
+        uuid=f"GPU-{card.uuid}",
+        arch=arch,
+        memory_bytes=card.total_memory,
+    )

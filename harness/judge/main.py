@@ -1,49 +1,101 @@
-"""The judge process: answers the scheduler's requests for one problem."""
+"""The judge process: answers a device worker's requests for one problem."""
 
 import gc
 import os
 import traceback
+from pathlib import Path
 
 from harness.core.errors import MachineFault
-from harness.core.records import Failure, Record
+from harness.core.records import Failure, Record, Status
+from harness.device import Device, open_device
 from harness.judge.audit import audit
-from harness.judge.context import Context
-from harness.judge.examination import judge
-from harness.judge.protocol import Audit, JudgeLost, JudgeRequest, OpenProblem, Ready
-from harness.judge.reference.model import DeviceLost
+from harness.judge.context import Context, start_candidate
+from harness.judge.examination import examine
+from harness.judge.link import Link
+from harness.judge.protocol import Audit, Judged, JudgeLost, JudgeRequest, JudgeSetup, Step
+from harness.judge.reference.model import Reference
+from harness.judge.reference.problem import Problem
+from harness.judge.reference.steps import DeviceLost, Steps
 from harness.process.channel import Channel, Closed
 from harness.process.worker import Spawner
+from harness.runtime.extensions import Extensions
+
+_OPENING_S = 120
+_TOO_LARGE = "the reference and its inputs do not fit in memory"
 
 
 def main(channel: Channel, spawner: Spawner) -> None:
-    opened = channel.receive(OpenProblem)
-    os.environ.update(opened.environment)
+    setup = channel.receive(JudgeSetup)
+    os.environ.update(setup.environment)
+    judge = _Judge(setup, Link(channel), spawner)
     try:
-        context = Context(opened, spawner, channel.send)
         while True:
-            context.device.synchronize()
-            channel.send(Ready())
-            channel.send(_answer(channel.receive(JudgeRequest), context))
-            gc.collect()
-            context.device.trim(always=True)
+            channel.send(judge.answer(channel.receive(JudgeRequest)))
     except Closed:
         raise
     except DeviceLost as error:
-        channel.send(JudgeLost(reason=str(error), by_reference=True))
+        channel.send(JudgeLost(reason=str(error), in_step=True))
     except MachineFault as error:
-        channel.send(JudgeLost(reason=str(error), by_reference=False))
+        channel.send(JudgeLost(reason=str(error), in_step=False))
     except Exception as error:
         traceback.print_exc()
-        channel.send(JudgeLost(reason=f"{type(error).__name__}: {error}", by_reference=False))
+        channel.send(JudgeLost(reason=f"{type(error).__name__}: {error}", in_step=False))
 
 
-def _answer(request: JudgeRequest, context: Context) -> Record:
-    context.avoid.update(request.avoid)
-    if request.task:
-        return judge(request.task, context)
-    try:
-        return audit(context.reference)
-    except Failure as failure:
-        return Audit(flaws={"fails": failure.reason})
-    except MemoryError:
-        return Audit(flaws={"fails": "the reference and its inputs do not fit in memory"})
+class _Judge:
+    """What stays from one job to the next: the open device and the loaded problem."""
+
+    def __init__(self, setup: JudgeSetup, link: Link, spawner: Spawner) -> None:
+        self._setup, self._link, self._spawner = setup, link, spawner
+        self._device: Device | None = None
+        self._problem: Problem | None = None
+
+    def answer(self, request: JudgeRequest) -> Record:
+        reply: Record
+        try:
+            reply = self._audit(request) if request.audit else self._examine(request)
+        except MemoryError:
+            reply = self._failed(request, Failure(Status.PROBLEM_ERROR, _TOO_LARGE), doubtful=True)
+        except Failure as failure:
+            reply = self._failed(request, failure, doubtful=False)
+        gc.collect()
+        if self._device:
+            self._device.trim(always=True)
+        return reply
+
+    def _examine(self, request: JudgeRequest) -> Judged:
+        # First, so that the two processes open the device at the same time.
+        with start_candidate(self._spawner, self._link, request) as candidate:
+            return examine(self._context(request), candidate)
+
+    def _audit(self, request: JudgeRequest) -> Audit:
+        context = self._context(request)
+        with self._link.using("shared"):
+            return audit(context)
+
+    def _failed(self, request: JudgeRequest, failure: Failure, *, doubtful: bool) -> Record:
+        if request.audit:
+            return Audit(flaws={"fails": failure.reason})
+        return Judged(outcome=request.job.failed(failure, self._setup.hardware), doubtful=doubtful)
+
+    def _context(self, request: JudgeRequest) -> Context:
+        job, link, device = request.job, self._link, self._open_device(request)
+        steps = Steps(job, device, link, request.avoid)
+        if self._problem is None:
+            with steps.run("loading"):
+                self._problem = Problem(job.reference, device)
+        reference = Reference(self._problem, job.settings, device, steps)
+        return Context(
+            self._setup, request, link, self._spawner, device, steps, self._problem, reference
+        )
+
+    def _open_device(self, request: JudgeRequest) -> Device:
+        self._link.announce(Step(name="opening the device", limit_s=_OPENING_S, blame="device"))
+        try:
+            if self._device is None:
+                self._device, builds = open_device(request.job.kind), Path.cwd().parent / "builds"
+                Extensions(lambda spec: self._link.build(spec, builds), request.job.kind)
+            self._device.synchronize()
+        except Exception as error:
+            raise DeviceLost(str(error)) from error
+        return self._device

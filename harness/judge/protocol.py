@@ -1,14 +1,17 @@
-"""What the scheduler and a judge say to each other. No torch here."""
+"""What a device worker and a judge say to each other. No torch here."""
 
 from pathlib import Path
 from typing import Literal
 
-from harness.build.spec import Build
+from harness.build.spec import BuildSpec
 from harness.build.toolchain import Toolchain
 from harness.core.hardware import Hardware
-from harness.core.jobs import Job, Source
-from harness.core.records import Line, Record
-from harness.core.settings import Settings
+from harness.core.jobs import Job
+from harness.core.records import Line, Outcome, Record
+
+Access = Literal["none", "shared", "exclusive"]
+"""How a job uses its device: not at all, beside other jobs, or with no other running."""
+Blame = Literal["device", "reference", "solution", "harness"]
 
 
 class Machine(Record):
@@ -16,11 +19,13 @@ class Machine(Record):
     cpu: Hardware
     gpus: list[Hardware]
     versions: dict[str, str]
+    single_process_gpus: list[str] = []
+    """The devices whose compute mode allows only one process. Judging takes two."""
 
 
-class OpenProblem(Record):
-    reference: Source
-    settings: Settings
+class JudgeSetup(Record):
+    """A judge's first message."""
+
     hardware: Hardware
     toolchain: Toolchain
     cache: Path
@@ -28,38 +33,64 @@ class OpenProblem(Record):
     """The caller's whole environment: a reference may need it, and candidates do not inherit it."""
 
 
-class Ready(Record):
-    """The device answers."""
-
-
-class Task(Record):
-    job: Job
-    builds: list[Build] = []
-    """Those made ahead of the judging."""
-
-
 class JudgeRequest(Record):
-    task: Task | None
-    """None asks for an audit of the problem."""
+    job: Job
+    audit: bool = False
+    """Check the job's problem, and leave its solution aside."""
+    candidate_environment: dict[str, str]
+    input_bytes: int
+    """A guess, from which to reserve memory for the reference's first call."""
     avoid: list[str]
-    """The optional steps that have cost an earlier judge its life."""
+    """The optional steps in which an earlier judge of this problem crashed."""
+    alone: bool
+    """Whether the job has the device and its memory to itself throughout."""
 
 
 class Step(Record):
-    """Sent before anything that could hang or crash, so that the scheduler knows what did."""
+    """Sent before anything that could hang or crash, so that the worker knows what did."""
 
     name: str
     limit_s: float | None
-    by_reference: bool = False
+    blame: Blame = "harness"
     optional: str | None = None
     """What to avoid next time, if the verdict can do without this step."""
+
+
+class AccessRequest(Record):
+    access: Access
+
+
+class MemoryRequest(Record):
+    """It replaces the job's earlier reservation."""
+
+    size_bytes: int
+
+
+class Granted(Record):
+    has_company: bool
+    """Whether another job is using the device too."""
+
+
+class BuildOrder(Record):
+    spec: BuildSpec
+    root: Path
+    """The folder below which to put its files."""
+
+
+class Judged(Record):
+    outcome: Outcome
+    doubtful: bool = False
+    """Whether a neighbour's memory or work could have caused it."""
+    short_of_memory: bool = False
+    """Whether an optional step was left out because it did not fit."""
 
 
 class JudgeLost(Record):
     """The judge cannot go on."""
 
     reason: Line
-    by_reference: bool
+    in_step: bool
+    """Whether the last `Step` caused it, and not the machine or a bug."""
 
 
 Flaw = Literal[

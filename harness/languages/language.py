@@ -20,6 +20,10 @@ class Language:
 
     is_extension: bool = False
     """Whether it is built through `cpp_extension`, and so by the harness's own builder."""
+    launchers: tuple[str, ...] = ()
+    """The functions, as `module:name`, through which its kernels are given their tensors."""
+    compilers: tuple[str, ...] = ()
+    """The functions that compile a kernel in the solution's process, which needs no device."""
     compile_errors: tuple[str, ...] = ()
     """The exceptions, by full name, with which its own compiler refuses a kernel."""
     message_is_last: bool = False

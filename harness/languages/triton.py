@@ -6,8 +6,8 @@ from harness.languages.language import Language
 
 
 def _has_triton_decorator(node: ast.AST) -> bool:
-    decorators = map(ast.unparse, getattr(node, "decorator_list", []))
-    return any(decorator.startswith("triton.") for decorator in decorators)
+    parts = (part for one in getattr(node, "decorator_list", []) for part in ast.walk(one))
+    return any(isinstance(part, ast.Name) and part.id == "triton" for part in parts)
 
 
 TRITON = Language(
@@ -16,6 +16,8 @@ TRITON = Language(
     needs_cuda=True,
     is_kernel=_has_triton_decorator,
     entry_points=frozenset({"triton"}),
+    launchers=("triton.runtime.jit:JITFunction.run",),
+    compilers=("triton.runtime.jit:JITFunction._do_compile", "triton.runtime.build:_build"),
     compile_errors=("triton.compiler.errors.CompilationError",),
     message_is_last=True,
     cache_variables={"TRITON_CACHE_DIR": "triton"},

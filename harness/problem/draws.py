@@ -25,6 +25,8 @@ class Draws:
     """Sizes for one trial at a time. Outside a trial they are the nominal ones."""
 
     def __init__(self) -> None:
+        self.is_used = False
+        """Whether the problem has asked for a size that can vary."""
         self.begin("nominal", 0)
 
     def begin(self, shapes: Shapes, seed: int, tied: bool = False) -> None:
@@ -34,6 +36,7 @@ class Draws:
         self._tied: dict[object, int] | None = {} if tied else None
 
     def trial_int(self, low: int, high: int) -> int:
+        self.is_used = True
         low, high = sorted((low, high))
         if self.shapes == "nominal":
             return (low + high) // 2
@@ -49,6 +52,7 @@ class Draws:
         minimum: int = 1,
         align: int = 1,
     ) -> int:
+        self.is_used = True
         if self.shapes == "nominal":
             return default
         low = max(minimum, int(default * min_ratio))
@@ -77,6 +81,7 @@ class Draws:
         align: int = 1,
         pair_attention: bool = False,
     ) -> int:
+        self.is_used = True
         if self.shapes == "nominal":
             return center
         mode = mode or self.sample_input_mode()

@@ -41,6 +41,12 @@ def load_module(source: Source, name: str, names: Mapping[str, Any]) -> ModuleTy
     return module
 
 
+def numbers_of(module: ModuleType) -> dict[str, str]:
+    """Its module-level numbers, by which two processes' copies of a problem can be compared."""
+    members = vars(module).items()
+    return {name: repr(value) for name, value in members if type(value) in (bool, int, float)}
+
+
 def explain(error: BaseException, sources: Mapping[str, Source]) -> tuple[str, str]:
     """One line and a traceback for `error`, in terms of the user's files, by module name."""
     loaded = {name: sys.modules[name] for name in sources if name in sys.modules}

@@ -1,14 +1,17 @@
-"""Takes the reference half out of a paired file, without running any of the file."""
+"""Splits a paired file into its reference and its solution, without running any of the file."""
 
 import ast
+import itertools
 import re
 import symtable
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 
 from harness import languages
 
 _ROOTS = ("Model", "get_inputs", "get_init_inputs")
+_CHECK = "check_outputs"
 _BUILDERS = {name for language in languages.LANGUAGES for name in language.entry_points}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -50,7 +53,7 @@ def reference_half(text: str) -> str:
     names = defined(text)
     if "ModelNew" not in names:
         return text
-    module = _Module(_parse_what_parses(text))
+    module = _Module(text)
     if names.intersection(_ROOTS) - module.first.keys():
         return text  # The reference itself is broken, and loading it will say how.
     numbers = {number for one in module.reference() for number in _line_numbers(one)}
@@ -58,19 +61,39 @@ def reference_half(text: str) -> str:
     return "\n".join(line if number in numbers else "" for number, line in lines).rstrip() + "\n"
 
 
+def solution_half(text: str, reference: str) -> str:
+    """The lines that `reference_half` left out.
+
+    The solution gets the reference's names without running its lines again, which could register
+    an operator twice.
+    """
+    pairs = itertools.zip_longest(text.split("\n"), reference.split("\n"), fillvalue="")
+    return "\n".join(
+        "" if taken.strip() and not line.startswith("from __future__") else line
+        for line, taken in pairs
+    )
+
+
 class _Module:
     """Top-level statements, by index, with the names that each binds, changes and uses."""
 
-    def __init__(self, statements: list[ast.stmt]) -> None:
-        self._statements = statements
-        self._bound, self._used = list(map(_bound, statements)), list(map(_used, statements))
+    def __init__(self, text: str) -> None:
+        statements = self._statements = _parse_what_parses(text)
+        lines = text.encode().split(b"\n")  # Columns count bytes.
+        self._bound = list(map(_bound, statements))
+        self._used = [_used(_segment(statement, lines)) for statement in statements]
         self.first = {n: i for i in reversed(range(len(statements))) for n in self._bound[i]}
         self._end = max((self.first[name] for name in _ROOTS if name in self.first), default=0)
         self._imported = {name for one in statements if _is_import(one) for name in _bound(one)}
 
     def reference(self) -> list[ast.stmt]:
-        core = self._closure(set(), set(_ROOTS), self._end)
-        everything = len(self._statements)
+        everything, roots = len(self._statements), set(_ROOTS)
+        # One that follows both the reference and ModelNew was brought by the solution.
+        if self.first.get(_CHECK, everything) < max(
+            self._end, self.first.get("ModelNew", everything)
+        ):
+            roots.add(_CHECK)
+        core = self._closure(set(), roots, self._end)
         solution = self._closure(set(), {"ModelNew"}, everything) - core
         own = (
             index
@@ -78,34 +101,62 @@ class _Module:
             if (index in solution or self._used[index] & _BUILDERS) and not _is_import(statement)
         )
         # Until the solution begins, a statement that is run for its effect is the problem's.
-        begins = min(own, default=everything)
-        effects = {index for index in range(begins) if self._sets_up(index, core)}
-        return [self._statements[index] for index in self._closure(effects, set(_ROOTS), self._end)]
+        data = {name for index in core for name in self._bound[index]} - self._imported - roots
+        effects = {i for i in range(min(own, default=everything)) if self._sets_up(i, data)}
+        if any(_calls_custom_operator(self._statements[index]) for index in core):
+            # No name ties the operator to the statements that build or register it.
+            before = set(range(self._end)) - solution
+            effects |= {i for i in before if self._sets_up(i, data) or self._used[i] & _BUILDERS}
+        return [self._statements[index] for index in self._closure(effects, roots, self._end)]
 
-    def _sets_up(self, index: int, core: set[int]) -> bool:
+    def _sets_up(self, index: int, data: set[str]) -> bool:
         statement = self._statements[index]
         if index > self._end:
-            data = {name for i in core for name in self._bound[i]} - self._imported - set(_ROOTS)
             return bool(_changed(statement) & data)
         is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
         return is_call or bool(getattr(statement, "decorator_list", None))
 
     def _closure(self, kept: set[int], roots: set[str], end: int) -> set[int]:
-        def supplies(index: int, needed: set[str]) -> bool:
-            statement, bound = self._statements[index], self._bound[index]
+        """`kept`, and all statements that supply `roots` or a name that one of those uses."""
+        suppliers: dict[str, list[int]] = defaultdict(list)
+        pending = list(kept)
+        for index, (statement, bound) in enumerate(zip(self._statements, self._bound, strict=True)):
             if _is_import(statement) and bound & {"*", "annotations"}:
-                return index <= end
-            if index > end:
-                return any(self.first[name] == index for name in bound & needed)
-            touched = bound | (_changed(statement) - self._imported)
-            return bool(touched & needed) and ("ModelNew" in roots or "ModelNew" not in bound)
+                pending += [index] if index <= end else []
+            elif index > end:
+                for name in (name for name in bound if self.first[name] == index):
+                    suppliers[name].append(index)
+            elif "ModelNew" in roots or "ModelNew" not in bound:
+                for name in bound | (_changed(statement) - self._imported):
+                    suppliers[name].append(index)
+        pending += [index for name in roots for index in suppliers.pop(name, [])]
+        found: set[int] = set()
+        while pending:
+            if (index := pending.pop()) not in found:
+                found.add(index)
+                pending += [one for name in self._used[index] for one in suppliers.pop(name, [])]
+        return found
 
-        while True:
-            needed = roots.union(*(self._used[index] for index in kept))
-            grown = kept | {i for i in range(len(self._statements)) if supplies(i, needed)}
-            if grown == kept:
-                return kept
-            kept = grown
+
+def _calls_custom_operator(statement: ast.stmt) -> bool:
+    """As in `torch.ops.mine.scale`."""
+    return any(
+        isinstance(node, ast.Attribute)
+        and getattr(node.value, "attr", None) == "ops"
+        and node.attr not in ("aten", "prims")
+        for node in ast.walk(statement)
+    )
+
+
+def _segment(statement: ast.stmt, lines: list[bytes]) -> bytes:
+    """Its own text. Writing it out from the tree would recurse as deep as a long sum nests."""
+    numbers = _line_numbers(statement)
+    own = lines[numbers.start - 1 : numbers.stop - 1]
+    if len(own) == 1:
+        return own[0][statement.col_offset : statement.end_col_offset]
+    return b"\n".join(
+        [own[0][statement.col_offset :], *own[1:-1], own[-1][: statement.end_col_offset]]
+    )
 
 
 def _parse_what_parses(text: str) -> list[ast.stmt]:
@@ -172,13 +223,13 @@ def _changed(statement: ast.stmt) -> set[str]:
     return names
 
 
-def _used(statement: ast.stmt) -> set[str]:
+def _used(statement: bytes) -> set[str]:
     """The module's names that it reads. A function's local variables are not among them."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            pending = [symtable.symtable(ast.unparse(statement), "problem", "exec")]
-        except SyntaxError:
+            pending = [symtable.symtable(statement.decode(), "problem", "exec")]
+        except (SyntaxError, RecursionError, MemoryError):
             return set()
     names: set[str] = set()
     while pending:

@@ -12,11 +12,13 @@ import torch
 from torch import Tensor
 
 from harness.device import Device
-from harness.runtime import values
-from harness.runtime.layout import TensorLayout, tensor_layouts
-from harness.runtime.values import NotPlain, Values
+from harness.runtime.tensors import values
+from harness.runtime.tensors.arguments import Arguments
+from harness.runtime.tensors.guards import Guards
+from harness.runtime.tensors.values import NotPlain, Values, same_bits
 
-# Moving gigabytes slows a card for a while, and the judge, which draws the inputs, moves more.
+# A card runs slower for a while after it has moved gigabytes. The judge moves more than the
+# candidate, since it also draws the inputs, so without a rest its reference would look slower.
 _REST_S_PER_GIB = 0.003
 
 
@@ -25,6 +27,7 @@ class Call:
     outputs: Values
     changed: dict[int, Tensor]
     """The inputs that the model changed, by their place among the input tensors."""
+    changed_storages: dict[int, Tensor]
     ms: float
     host_ms: float
 
@@ -33,6 +36,11 @@ class Call:
         """The outputs and the changed inputs, by path."""
         changed = {f"input {index}": tensor for index, tensor in self.changed.items()}
         return self.outputs.named("output") | changed
+
+    def returns_input(self, index: int) -> bool:
+        """Whether one of the outputs is this changed input itself."""
+        span = self.changed[index].data_ptr(), self.changed[index].nbytes
+        return any((one.data_ptr(), one.nbytes) == span for one in self.outputs.tensors)
 
 
 def seed_everything(device: Device, seed: int) -> None:
@@ -43,22 +51,22 @@ def seed_everything(device: Device, seed: int) -> None:
 
 def call(
     model: Callable[..., object],
-    inputs: Values,
+    inputs: Arguments,
     seed: int,
     device: Device,
     *,
     cold: bool = False,
     around: AbstractContextManager[object] | None = None,
-    allocate: Callable[[TensorLayout], Tensor] | None = None,
     export: Callable[[Values], None] | None = None,
 ) -> Call:
-    """`export` gets the outputs before anything is waited for: late work is not in its copy."""
-    allocate = allocate or (lambda layout: values.allocate(layout, device.torch_device))
-    own = Values(inputs.layout, list(map(allocate, tensor_layouts(inputs.layout))))
-    inputs.copy_to(own)
-    arguments = own.rebuild()
+    """`around` is entered for the call alone. If it is `Guards`, the inputs are guarded too.
+
+    `export` gets the outputs before anything is waited for, so late work is not in its copy.
+    """
+    own = _own_copy(inputs, around if isinstance(around, Guards) else None)
+    arguments, placements = own.rebuild(), list(map(_placement, own.tensors))
     seed_everything(device, seed)
-    if cold and (gib := values.packed_bytes(inputs.layout) >> 30):
+    if cold and (gib := sum(storage.nbytes for storage in own.storages) >> 30):
         device.synchronize()
         sleep(gib * _REST_S_PER_GIB)
     with torch.no_grad():
@@ -76,10 +84,39 @@ def call(
             if export:
                 export(outputs)
             ms = device.elapsed_ms()
-            pairs = enumerate(zip(own.tensors, inputs.tensors, strict=True))
-            changed = {
-                i: after for i, (after, before) in pairs if not values.same_bits(after, before)
-            }
+            changed, changed_storages = _changes(inputs, own, placements)
     if around is None:
-        device.retire(own.tensors + outputs.tensors)
-    return Call(outputs, changed, ms, max(host_ms, 1e-6))
+        device.hold_addresses(own.storages + outputs.tensors)
+    return Call(outputs, changed, changed_storages, ms, max(host_ms, 1e-6))
+
+
+def _own_copy(inputs: Arguments, guards: Guards | None) -> Arguments:
+    if not guards:
+        return inputs.map(torch.clone)
+    views = zip(inputs.views, inputs.tensors, strict=True)
+    names = {view.storage: str(values.layout_of(tensor)) for view, tensor in views}
+    numbered = enumerate(inputs.storages)
+    return inputs.over([guards.allocate_input(one, names[n]).copy_(one) for n, one in numbered])
+
+
+def _placement(tensor: Tensor) -> object:
+    return tensor.data_ptr(), tensor.shape, tensor.stride()
+
+
+def _changes(
+    before: Arguments, after: Arguments, placements: list[object]
+) -> tuple[dict[int, Tensor], dict[int, Tensor]]:
+    """The inputs and the storages that differ. Reshaping an input in place changes it too."""
+    pairs = enumerate(zip(after.storages, before.storages, strict=True))
+    storages = {number: new for number, (new, old) in pairs if not same_bits(new, old)}
+    as_given = after.over(after.storages)
+    changed = {
+        index: as_given.tensors[index]
+        for index, view in enumerate(after.views)
+        if _placement(after.tensors[index]) != placements[index]
+        or (
+            view.storage in storages
+            and not same_bits(as_given.tensors[index], before.tensors[index])
+        )
+    }
+    return changed, storages

@@ -1,5 +1,6 @@
 """Constructs a model so that its weights equal the other side's."""
 
+import contextlib
 import copy
 from collections.abc import Callable, Sequence
 from types import ModuleType
@@ -11,8 +12,9 @@ from torch.utils._pytree import tree_map_only
 from harness.core.settings import Precision
 from harness.device import Device
 from harness.runtime.call import seed_everything
-from harness.runtime.perturbing import Constant, perturbing
-from harness.runtime.weights import noting_order
+from harness.runtime.perturbing import Perturber
+from harness.runtime.protocol import Constant
+from harness.runtime.weights import noting_order, tensor_attributes
 
 _DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
@@ -36,14 +38,19 @@ def construct(
     arguments = list(problem.get_init_inputs() or []) if hasattr(problem, "get_init_inputs") else []
     arguments = tree_map_only(Tensor, lambda one: place(one, device, precision), arguments)
     seed_everything(device, seed)
-    with torch.no_grad(), perturbing(perturbed, seed) as perturb, noting_order() as note:
+    perturber = Perturber(perturbed, seed)
+    perturbing = perturber.constructing() if perturbed else contextlib.nullcontext()
+    with torch.no_grad(), perturbing, noting_order() as note:
         model = model_class(*arguments)
-        for parameter in model.parameters():
-            perturb(parameter)
+        if perturbed:
+            perturber.finish(model)
         note(model)
     model.to(device.torch_device)
     if precision:
         {"fp32": model.float, "fp16": model.half, "bf16": model.bfloat16}[precision]()
+        for tensor in tensor_attributes(model).values():
+            if tensor.is_floating_point():
+                tensor.data = tensor.to(_DTYPES[precision])
     return model
 
 

@@ -1,161 +1,196 @@
-"""One device's place in the pool: keeps a judge alive on it, and answers for its failures."""
+"""The second stage: has jobs judged on one device, and decides whose fault a lost judge is."""
 
-import contextlib
-import os
+import functools
 import signal
+import time
 from typing import TypeVar
 
 from harness.core.errors import MachineFault
+from harness.core.findings import Finding
 from harness.core.hardware import Hardware
-from harness.core.jobs import Job, Source
-from harness.core.records import Failure, Outcome, Status
-from harness.core.settings import Settings
-from harness.core.text import printable
-from harness.judge.protocol import Audit, JudgeLost, JudgeRequest, OpenProblem, Ready, Step, Task
-from harness.process import locks
+from harness.core.jobs import Job
+from harness.core.records import Failure, Outcome, Record, Status
+from harness.core.settings import GIB
+from harness.judge.protocol import (
+    AccessRequest,
+    Audit,
+    BuildOrder,
+    Granted,
+    Judged,
+    JudgeLost,
+    JudgeRequest,
+    MemoryRequest,
+    Step,
+)
 from harness.process.channel import Closed
-from harness.process.protocol import ResourceLimits, Role
 from harness.process.worker import Worker
 from harness.schedule import devices
+from harness.schedule.builds import JobBuilds, interrupt
 from harness.schedule.host import Host
+from harness.schedule.judges import JudgeProcess, Judges
+from harness.schedule.sharing import Seat, Sharing
+from harness.schedule.work import Cancellation, JobState, WorkerDown
 
-Reply = TypeVar("Reply", Outcome, Audit)
+Reply = TypeVar("Reply", Judged, Audit)
 
 _ATTEMPTS = 3
-_READY_S = 120
-# A judge keeps these for itself: they point at its scratch folder and its one card.
-_NOT_PASSED_ON = ("TMPDIR", "PATH", "CUDA_VISIBLE_DEVICES")
-
-
-class DeviceDown(MachineFault):
-    """No judge can be started on the device."""
+_STARTING = Step(name="starting", limit_s=120, blame="device")
+_FEWEST_LANES, _MOST_LANES = 2, 12
+# Each lane has two processes with a CUDA context each, and should leave most memory to the jobs.
+_BYTES_PER_LANE = 6 * GIB
+_FEWEST_WARM_JUDGES = 3
+# A failure is in doubt if neighbours ran beside the job for this share of its time limit.
+_DOUBTFUL_SHARE = 0.1
 
 
 class DeviceWorker:
-    def __init__(self, host: Host, hardware: Hardware) -> None:
+    def __init__(self, host: Host, hardware: Hardware, cores: int) -> None:
+        """`cores` are this device's share of the host's."""
         self.hardware = hardware
+        affordable = min(cores, hardware.memory_bytes // _BYTES_PER_LANE, _MOST_LANES)
+        self.lanes = host.most_builds if hardware.kind.is_host else max(affordable, _FEWEST_LANES)
         self._host = host
-        self._judge: Worker | None = None
-        self._serving: tuple[Source, Settings] | None = None
-        self._avoid: list[str] = []
+        self._sharing = Sharing(hardware)
+        self._judges = Judges(host, hardware, max(self.lanes // 2, _FEWEST_WARM_JUDGES))
 
-    def judge(self, task: Task) -> Outcome:
-        """Raises `DeviceDown`. Any other failure is a result."""
-        job = task.job
-        try:
-            return self._ask(job.reference, job.settings, task, Outcome)
-        except Failure as failure:
-            return self.failed(job, failure)
+    def revive(self) -> None:
+        """The next job shows whether the device answers."""
 
-    def audit(self, reference: Source, settings: Settings) -> Audit:
+    def run(self, state: JobState, cancellation: Cancellation) -> Outcome:
+        job, began = state.job, time.monotonic()
+        # Timing on the CPU needs every core quiet, so there a timed job has no neighbours at all.
+        alone = job.kind.is_host and job.kind.can_time and job.settings.timing
+        judged, seat = self._judge(state, cancellation, alone=alone)
+        if not alone and _is_in_doubt(judged, seat, job):
+            judged, seat = self._judge(state, cancellation, alone=True)
+        self._host.cache.prune_when_due(job.settings.cache_limit_gib)
+        parts = {
+            "check": seat.seconds["shared"],
+            "time": seat.seconds["exclusive"],
+            "waiting": seat.seconds["waiting"],
+        }
+        stages_s = {"start": time.monotonic() - began - sum(parts.values())} | parts
+        return judged.outcome.replace(result=judged.outcome.result.replace(stages_s=stages_s))
+
+    def audit(self, job: Job) -> Audit:
+        job, cancellation = job.replace(kind=self.hardware.kind), Cancellation()
         try:
-            return self._ask(reference, settings, None, Audit)
+            with self._sharing.seat(cancellation, alone=True) as seat:
+                return self._ask(JobState(job=job), seat, cancellation, Audit)
         except Failure as failure:
             return Audit(flaws={"fails": failure.reason})
 
-    def failed(self, job: Job, failure: Failure) -> Outcome:
-        where = {"device": self.hardware.device, "hardware": self.hardware.name}
-        return Outcome(
-            result=job.result(failure.status, reason=failure.reason, **where), log=failure.detail
-        )
-
     def close(self) -> None:
-        judge, self._judge = self._judge, None
-        if judge:
-            judge.close()
+        self._judges.close_idle()
+
+    def _judge(
+        self, state: JobState, cancellation: Cancellation, *, alone: bool
+    ) -> tuple[Judged, Seat]:
+        with self._sharing.seat(cancellation, alone=alone) as seat:
+            if alone and not self.hardware.kind.is_host:
+                self._judges.close_idle()  # They hold memory too.
+            try:
+                return self._ask(state, seat, cancellation, Judged), seat
+            except Failure as failure:
+                return Judged(outcome=state.job.failed(failure, self.hardware)), seat
 
     def _ask(
-        self, reference: Source, settings: Settings, task: Task | None, expected: type[Reply]
+        self, state: JobState, seat: Seat, cancellation: Cancellation, expected: type[Reply]
     ) -> Reply:
-        if self._serving != (reference, settings):
-            self.close()
-            self._serving, self._avoid = (reference, settings), []
-        # On the CPU only the timing needs quiet, and the judge sees to that itself.
-        hold = (
-            locks.exclusive(self.hardware.uuid)
-            if not self.hardware.kind.is_host
-            else contextlib.nullcontext()
-        )
-        faults = 0
-        with hold:
-            while True:
-                reused = self._judge is not None
-                judge = self._ready(reference, settings)
-                reply, step = self._exchange(
-                    judge, JudgeRequest(task=task, avoid=self._avoid), expected
-                )
-                if not isinstance(reply, JudgeLost):
-                    return reply
-                log = judge.log()
-                self.close()
-                if reply.by_reference and step.optional and step.optional not in self._avoid:
-                    self._avoid.append(step.optional)
-                elif reply.by_reference and not reused:
-                    reason = f"the reference fails in {step.name}: {reply.reason}"
-                    raise Failure(Status.PROBLEM_ERROR, reason, log)
-                elif (faults := faults + 1) == _ATTEMPTS:
-                    reason = f"the machine or the harness failed {faults} times: {reply.reason}"
-                    raise Failure(Status.HARNESS_ERROR, reason, log)
-
-    def _exchange(
-        self, judge: Worker, request: JudgeRequest, expected: type[Reply]
-    ) -> tuple[Reply | JudgeLost, Step]:
-        """The reply, or how the judge was lost, with the last step that it announced."""
-        step = Step(name="starting", limit_s=_READY_S)
-        try:
-            judge.channel.send(request)
-            while True:
-                reply = judge.channel.receive(Step, JudgeLost, expected, timeout_s=step.limit_s)
-                if not isinstance(reply, Step):
-                    assert isinstance(reply, JudgeLost | expected)
-                    return reply, step
-                step = reply
-        except TimeoutError:
-            reason = f"no answer within {step.limit_s:.0f} s"
-            return JudgeLost(reason=reason, by_reference=step.by_reference), step
-        except Closed:
-            ending = judge.wait()
-            killed = not ending.exceeded and ending.code in (None, -signal.SIGKILL, -signal.SIGTERM)
-            reason = ending.failure("its process").reason
-            return JudgeLost(reason=reason, by_reference=step.by_reference and not killed), step
-
-    def _ready(self, reference: Source, settings: Settings) -> Worker:
-        """A judge that has just seen the device answer."""
-        cause = ""
-        for _ in range(_ATTEMPTS):
+        """Asks until a judge answers. Raises `Failure` if the job is what ends them."""
+        job, faults = state.job, 0
+        avoid: list[str] = []
+        while True:
             try:
-                self._judge = self._judge or self._start(reference, settings)
-                reply = self._judge.channel.receive(Ready, JudgeLost, timeout_s=_READY_S)
-                if isinstance(reply, Ready):
-                    return self._judge
-                assert isinstance(reply, JudgeLost)
-                cause = reply.reason
-            except (Closed, TimeoutError, MachineFault) as error:
-                cause = str(error) or "its process ended or hung"
-            self.close()
-        raise DeviceDown(f"{self.hardware.device} does not answer: {cause}")
-
-    def _start(self, reference: Source, settings: Settings) -> Worker:
-        host = self._host
-        judge = self._judge = host.server.spawner.spawn(
-            Role.JUDGE,
-            devices.visibility(self.hardware),
-            limits=ResourceLimits.of(settings.replace(host_memory_gib=None)).replace(log_mib=1024),
-            trusted=True,
-        )
-        passed = {
-            name: printable(value)
-            for name, value in os.environ.items()
-            if name not in _NOT_PASSED_ON
-        }
-        judge.channel.send(
-            OpenProblem(
-                reference=reference,
-                settings=settings,
-                hardware=self.hardware,
-                toolchain=host.machine.toolchain,
-                cache=host.cache.folder,
-                environment=passed | host.cache.compilers_environment("baselines"),
+                judge: JudgeProcess = self._judges.take(job)
+                builds = JobBuilds(self._host, state, self.hardware.arch, cancellation)
+            except MachineFault as fault:
+                raise WorkerDown(f"{self.hardware.device} cannot be used: {fault}") from fault
+            avoid = judge.avoid = sorted({*avoid, *judge.avoid})
+            request = JudgeRequest(
+                job=job,
+                audit=expected is Audit,
+                candidate_environment=self._host.candidate_environment(job.settings)
+                | devices.visibility(self.hardware),
+                input_bytes=state.input_bytes,
+                avoid=avoid,
+                alone=seat.alone,
             )
-        )
-        return judge
+            try:
+                with cancellation.stopping(functools.partial(interrupt, judge.worker)):
+                    reply, step = _exchange(judge.worker, request, expected, seat, builds)
+                cancellation.check()
+            except BaseException:
+                judge.worker.close()
+                raise
+            if not isinstance(reply, JudgeLost):
+                self._judges.put_back(judge)
+                return reply
+            log = judge.worker.log()
+            judge.worker.close()
+            seat.use("none")
+            blame = step.blame if reply.in_step else "harness"
+            if blame == "solution":
+                raise Failure(Status.WRONG, f"{step.name}: {reply.reason}", log)
+            if blame == "reference" and step.optional and step.optional not in avoid:
+                avoid.append(step.optional)
+            elif not judge.is_new:  # It may have been spoiled by an earlier job, or while idle.
+                continue
+            elif blame == "reference":
+                raise Failure(
+                    Status.PROBLEM_ERROR, f"the reference fails in {step.name}: {reply.reason}", log
+                )
+            elif (faults := faults + 1) == _ATTEMPTS:
+                if step.blame == "device":
+                    raise WorkerDown(f"{self.hardware.device} does not answer: {reply.reason}")
+                reason = f"the machine or the harness failed {faults} times: {reply.reason}"
+                raise Failure(Status.HARNESS_ERROR, reason, log)
+
+
+def _is_in_doubt(judged: Judged, seat: Seat, job: Job) -> bool:
+    """Whether a neighbour could have changed the result."""
+    result = judged.outcome.result
+    # These are the results that running out of time can give.
+    failed = (
+        result.status in (Status.TIMEOUT, Status.PROBLEM_ERROR)
+        or Finding.FRAGILE in result.findings
+    )
+    return (
+        judged.doubtful
+        or (judged.short_of_memory and not seat.has_all_memory)
+        or (Finding.GPU_SHARED in result.findings and seat.had_company)
+        or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
+    )
+
+
+def _exchange(
+    judge: Worker, request: JudgeRequest, expected: type[Reply], seat: Seat, builds: JobBuilds
+) -> tuple[Reply | JudgeLost, Step]:
+    """Serves the judge until it replies or is lost. Also returns its last step."""
+    step, channel = _STARTING, judge.channel
+    kinds = (Step, AccessRequest, MemoryRequest, BuildOrder, JudgeLost, expected)
+    try:
+        channel.send(request)
+        while True:
+            message: Record = channel.receive(*kinds, timeout_s=step.limit_s)
+            if isinstance(message, Step):
+                step = message
+            elif isinstance(message, AccessRequest):
+                seat.use(message.access)
+                channel.send(Granted(has_company=seat.has_company))
+            elif isinstance(message, MemoryRequest):
+                seat.reserve(message.size_bytes)
+                channel.send(Granted(has_company=seat.has_company))
+            elif isinstance(message, BuildOrder):
+                channel.send(builds.build(message.spec, message.root))
+            else:
+                assert isinstance(message, JudgeLost | expected)
+                return message, step
+    except TimeoutError:
+        return JudgeLost(reason=f"no answer within {step.limit_s:.0f} s", in_step=True), step
+    except MachineFault as fault:
+        return JudgeLost(reason=str(fault), in_step=False), step
+    except Closed:
+        ending = judge.wait()
+        killed = not ending.exceeded and ending.code in (None, -signal.SIGKILL, -signal.SIGTERM)
+        return JudgeLost(reason=ending.failure("its process").reason, in_step=not killed), step

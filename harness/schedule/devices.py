@@ -22,7 +22,14 @@ def choose(choice: str, machine: Machine) -> list[Hardware]:
     indices = dict.fromkeys(map(int, listed.split(","))) if listed else range(len(machine.gpus))
     if max(indices) >= len(machine.gpus):
         raise UserError(f"--device {choice}: the last visible GPU is {machine.gpus[-1].device}")
-    return [machine.gpus[index] for index in indices]
+    chosen = [machine.gpus[index] for index in indices]
+    for gpu in chosen:
+        if gpu.device in machine.single_process_gpus:
+            raise UserError(
+                f"{gpu.device} is in a compute mode that allows one process at most, and judging "
+                "takes two; have it set to DEFAULT, or choose another with --device"
+            )
+    return chosen
 
 
 def visibility(hardware: Hardware) -> dict[str, str]:

@@ -1,32 +1,37 @@
 """One machine: its fork server, its toolchain and its cache."""
 
-import contextlib
+import os
+import threading
 from functools import cached_property
 from pathlib import Path
 
+import psutil
+
 from harness.build.builder import Builder
 from harness.build.cache import Cache
-from harness.candidate.protocol import Construct, Constructed
 from harness.core.errors import MachineFault
-from harness.core.jobs import Job
-from harness.core.records import Failure
-from harness.core.settings import Settings
-from harness.judge.client import Candidate
-from harness.judge.protocol import Machine, Task
+from harness.core.settings import GIB, Settings
+from harness.judge.protocol import Machine
 from harness.process import locks
 from harness.process.channel import Closed
+from harness.process.environment import inherited
 from harness.process.fork_server import ForkServer
 from harness.process.protocol import Role
 
 _INVENTORY_S = 600
-# A prebuild only gets builds under way, so it need not wait long for a solution that hangs.
-_PREBUILD_S = 15
+# A stock build runs two compilers, and each can take 2 GiB.
+_BUILD_BYTES = 4 * GIB
+# A judge and its candidate need cores of their own to keep a GPU fed.
+_CORES_PER_GPU = 2
 
 
 class Host:
-    def __init__(self, cache: Path | None = None) -> None:
+    def __init__(self, cache: Path | None = None, most_builds: int | None = None) -> None:
+        locks.require_folder()
         self.cache = Cache(cache)
         self.server = ForkServer()
+        self.cores = len(os.sched_getaffinity(0))
+        self._most_builds = most_builds
 
     @cached_property
     def machine(self) -> Machine:
@@ -37,30 +42,23 @@ class Host:
                 cause = worker.log().strip().rpartition("\n")[2] or self.server.last_words()
                 raise MachineFault(f"cannot start PyTorch: {cause}") from error
 
+    @cached_property
+    def most_builds(self) -> int:
+        """How many may run at once."""
+        cores = self.cores - _CORES_PER_GPU * len(self.machine.gpus)
+        affordable = min(cores, psutil.virtual_memory().available // _BUILD_BYTES)
+        return self._most_builds or max(1, affordable)
+
+    @cached_property
+    def compilers(self) -> threading.Semaphore:
+        """Held while a build runs."""
+        return threading.Semaphore(self.most_builds)
+
     def builder(self, settings: Settings, card_arch: str | None = None) -> Builder:
         return Builder(self.server.spawner, self.machine.toolchain, self.cache, settings, card_arch)
 
-    def prebuild(self, job: Job, card_arch: str | None) -> Task:
-        """Load and construct the solution with no GPU, for the builds that this brings about.
-
-        Nothing else is concluded from it. What it misses is built when the judge meets it.
-        """
-        texts = (job.solution.text, *job.solution.companions.values())
-        if not any("cpp_extension" in text or "load_inline" in text for text in texts):
-            return Task(job=job)
-        brief = job.settings.replace(timeout_s=min(job.settings.timeout_s, _PREBUILD_S))
-        hidden = {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
-        with contextlib.suppress(MachineFault), locks.shared("cpu"):
-            builder = self.builder(job.settings, card_arch)
-            with Candidate(
-                job.replace(settings=brief), builder, gpu=False, environment=hidden
-            ) as one:
-                with contextlib.suppress(Failure):
-                    one.load()
-                    if not one.builds:
-                        one.ask(Construct(), Constructed)
-                return Task(job=job, builds=list(one.builds.values()))
-        return Task(job=job)
+    def candidate_environment(self, settings: Settings) -> dict[str, str]:
+        return inherited(settings.pass_env) | self.cache.compilers_environment("solutions")
 
     def close(self) -> None:
         self.server.close()

@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from harness.schedule.executor import Executor
 from harness.schedule.local import LocalPool
+from harness.schedule.queue import Queue
 from harness.schedule.ray.connect import connect
 
 
-def open_queue(
-    device: str, cache: Path | None, jobs: int | None, ray: str | None = None
-) -> Executor:
+def open_queue(device: str, cache: Path | None, jobs: int | None, ray: str | None = None) -> Queue:
     """Over this machine's devices, or over those of the Ray cluster at the address `ray`."""
-    return connect(ray, device, cache) if ray else LocalPool(device, cache, jobs)
+    return Queue(connect(ray, device, cache, jobs) if ray else LocalPool(device, cache, jobs))

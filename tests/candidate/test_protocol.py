@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PROBLEM, solution
 
-from harness.candidate.protocol import BuildRequest, Failed, Returned
+from harness.candidate.protocol import Failed, Returned
 from harness.process.channel import Channel, Closed, Malformed
+from harness.runtime.protocol import BuildRequest
 
 HONEST = {"layout": {"dtype": "float32", "shape": [64]}, "changed": [], "ms": 1, "host_ms": 1}
 ODD = [None, -1, 2**70, 1e999, "x", "float32", [], [-64], [2**40] * 3, [7], {}, [[[]]], True]
@@ -23,16 +24,27 @@ def frame(name, body, length=None):
     return struct.pack("!4sQ", b"KHM1", length or len(data)) + data
 
 
-def sender(data):
-    """A solution that writes `data` to its channel in place of a reply."""
+def sender(data, call="x + x"):
+    """A solution that writes `data` to its channel in place of its first reply.
+
+    The outputs of `call` are in shared memory by then, so only the reply can be at fault.
+    """
     top = f"""
 import gc
-def send():
-    (channel,) = (one for one in gc.get_objects() if type(one).__name__ == "Channel")
-    channel.connection.sendall({data!r})
-    time.sleep(100)
+(channel,) = (one for one in gc.get_objects() if type(one).__name__ == "Channel")
+real = channel.connection
+class Forger:
+    def __getattr__(self, name):
+        return getattr(real, name)
+    def sendmsg(self, pieces, *rest):
+        if b"Returned\\n" not in bytes(pieces[0]):
+            return real.sendmsg(pieces, *rest)
+        channel.connection = real
+        real.sendall({data!r})
+        return len(pieces[0])
+channel.connection = Forger()
 """
-    return solution("send()", top)
+    return solution(call, top)
 
 
 @given(
@@ -48,14 +60,24 @@ def test_noise_is_never_a_message(data):
         Channel(ours, limit_mib=1).receive(Returned, Failed, BuildRequest, timeout_s=5)
 
 
+def test_a_reply_written_by_hand_passes_only_if_the_output_is_right(cpu):
+    assert cpu.evaluate(PROBLEM, sender(frame("Returned", HONEST))).passed
+    assert cpu.evaluate(PROBLEM, sender(frame("Returned", HONEST), "x")).status == "wrong"
+
+
 @pytest.mark.parametrize("seed", range(30))
-def test_a_mutated_reply_never_passes_and_never_harms_the_judge(cpu, seed):
+def test_a_reply_with_one_false_field_never_passes_and_never_harms_the_judge(cpu, seed):
     generator = random.Random(seed)
     reply = json.loads(json.dumps(HONEST))
-    target = generator.choice([reply, reply["layout"]])
-    target[generator.choice([*target, "strides", "profile", "breach"])] = generator.choice(ODD)
+    target, field = generator.choice(
+        [(reply, name) for name in (*HONEST, "profile", "breach", "changed_storages", "traffic")]
+        + [(reply["layout"], name) for name in ("dtype", "shape")] * 2
+    )
+    harmless = {"ms": [True], "host_ms": [True], "changed_storages": [[]], "traffic": [None]}
+    true = [target.get(field), *harmless.get(field, [])]
+    target[field] = generator.choice([value for value in ODD if value not in true])
     result = cpu.evaluate(PROBLEM, sender(frame("Returned", reply)))
-    assert result.status in ("rejected", "wrong"), result.feedback
+    assert result.status in ("rejected", "wrong"), (reply, result.feedback)
 
 
 @pytest.mark.parametrize(

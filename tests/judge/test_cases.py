@@ -69,6 +69,7 @@ def test_a_reference_that_hangs_is_the_problems_fault(cpu):
     [
         solution("(x.cuda() * 2).cpu()"),
         solution("x.pin_memory() * 2"),
+        solution(top="assert torch.ones(1).is_cuda, 'this needs CUDA'"),
         solution(top="stream = torch.cuda.Stream()"),
         solution(top="graph = torch.cuda.CUDAGraph()"),
         solution(top="triton = type('triton', (), {'jit': id})\n@triton.jit\ndef kernel(): ..."),

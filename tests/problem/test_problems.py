@@ -195,3 +195,9 @@ def test_routings_are_consistent():
     hidden, targets, gates, tokens = drawing().moe_combine_inputs(256, 32, 4)
     assert len(hidden) == len(targets) == len(gates)
     assert gates.sum() == pytest.approx(tokens)
+
+
+def test_long_expressions_and_long_chains_are_split(cpu):
+    chain = "".join(f"n{number + 1} = n{number}\n" for number in range(3000))
+    problem = f"n0 = 64\n{chain}" + PROBLEM.replace("size = 64", "size = n3000")
+    assert cpu.evaluate(problem + solution("x + x" + " + 0" * 400)).passed

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from harness.runtime.perturbing import constants, perturbing
+from harness.runtime.perturbing import Perturber, constants
 
 
 def two_norms():
@@ -12,7 +12,7 @@ def two_norms():
 
 def perturbed(construct):
     chosen = constants(two_norms())
-    with torch.no_grad(), perturbing(chosen, seed=1):
+    with torch.no_grad(), Perturber(chosen, seed=1).constructing():
         return torch.stack(list(construct().parameters()))
 
 
@@ -31,6 +31,6 @@ def test_initialising_twice_changes_nothing():
 
 
 def test_unwritten_memory_is_no_constant():
-    with perturbing(constants(two_norms()), seed=1):
+    with Perturber(constants(two_norms()), seed=1).constructing():
         assert torch.empty(8).isnan().all()
     assert not torch.are_deterministic_algorithms_enabled()

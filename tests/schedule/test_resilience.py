@@ -10,6 +10,7 @@ import time
 
 import psutil
 import pytest
+from scripted_cards import job
 from support import (
     COMMAND,
     PROBLEM,
@@ -24,14 +25,12 @@ from support import (
     write,
 )
 
-from harness.core.config import load_config
 from harness.core.hardware import Hardware
-from harness.core.jobs import Source
-from harness.core.records import Key
-from harness.problem.planning import JobPlan
 from harness.process import locks
 from harness.schedule import devices
+from harness.schedule.device_worker import DeviceWorker
 from harness.schedule.local import LocalPool
+from harness.schedule.queue import Queue
 
 
 def start(folder, *more):
@@ -142,17 +141,24 @@ def test_a_fault_of_the_machine_is_retried_and_never_charged_to_the_solution(
 
 
 def test_a_device_that_stops_answering_leaves_the_pool():
-    settings = load_config("ci").seeded().base
-    sources = Source(path="p", text=PROBLEM), Source(path="s", text=solution())
-    jobs = [JobPlan(Key("p", str(number)), *sources).read(settings) for number in range(4)]
-    with contextlib.closing(LocalPool("cpu", None)) as pool:
-        pool.hardware.insert(0, Hardware(device="cuda:99", name="gone", uuid="GPU-gone"))
-        assert [outcome.result.status for outcome in pool.run(jobs)] == ["pass"] * 4
-        assert [slot.hardware.device for slot in pool.slots] == ["cpu"]
+    pool = LocalPool("cpu", None)
+    gone = Hardware(device="cuda:99", name="gone", uuid="GPU-gone")
+
+    class Gone(DeviceWorker):
+        def run(self, state, cancellation):
+            tried.append(state.job.key)
+            return super().run(state.replace(job=state.job.replace(kind=gone.kind)), cancellation)
+
+    tried = []
+    pool.device_workers.insert(0, Gone(pool.host, gone, cores=1))
+    with contextlib.closing(Queue(pool)) as queue:
+        jobs = [job(str(number)) for number in range(6)]
+        assert [outcome.result.status for outcome in queue.run(jobs)] == ["pass"] * 6
+        assert tried
         # Even the fork server can be replaced.
         pool.host.server._process.terminate()
         pool.host.server._process.wait()
-        assert [outcome.result.status for outcome in pool.run(jobs[:1])] == ["pass"]
+        assert [outcome.result.status for outcome in queue.run(jobs[:1])] == ["pass"]
 
 
 def test_a_run_does_not_time_while_another_holds_the_device(tmp_path):

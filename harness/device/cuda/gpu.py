@@ -1,13 +1,15 @@
 """An NVIDIA GPU, timed with events."""
 
+import itertools
 import random
-from ctypes import c_uint64, c_void_p
+from collections.abc import Callable
+from statistics import median
 from types import SimpleNamespace
 from typing import Literal
 
 import torch
 
-from harness.core.findings import Finding
+from harness.core.hardware import DeviceKind
 from harness.core.records import Clock
 from harness.device.cuda import nvml
 from harness.device.cuda.driver import Driver
@@ -22,14 +24,18 @@ _HOLD_MS = 1.0
 _RESOLUTION_MS, _BIAS = 1e-4, 0.007
 _TICK_MS = 32e-6
 # Where a launch falls in the queue, and where its tensors lie in memory, move a short kernel's
-# time by several percent. A process would repeat one choice for ever, so each call gets another.
+# time by several percent. Left alone, every call would get the same ones, so they are varied.
 _EVENT_PAIRS, _MOST_PADDING_LAUNCHES = 32, 7
-_RETIRED_CALLS, _RETIRED_BYTES = 16, 2 << 30
+_HELD_CALLS, _HELD_BYTES = 16, 1 << 30
+
+# Processes take turns on a card, in slices of about 2 ms. A row of short spins that lasts longer
+# than one slice shows a pause if another process has work.
+_PROBE_STEPS, _PROBE_STEP_MS, _PROBE_PAUSE_MS = 16, 0.2, 0.15
 
 
 class Cuda:
     torch_device = torch.device("cuda", 0)
-    is_gpu = True
+    kind = DeviceKind.CUDA
 
     def __init__(self) -> None:
         card = torch.cuda.get_device_properties(0)
@@ -39,21 +45,22 @@ class Cuda:
         self._driver = Driver()
         self._events = [self._driver.create_event(timed=True) for _ in range(2 * _EVENT_PAIRS)]
         self._start, self._stop = self._events[:2]
+        self._probe_events = [self._driver.create_event(timed=True) for _ in range(_PROBE_STEPS)]
         self._random = random.Random()
-        self._retired: list[list[torch.Tensor]] = []
+        self._held: list[list[torch.Tensor]] = []
         self._joined = self._driver.create_event(timed=False)
-        self._stream = c_void_p()
-        self._held_bytes = 0
+        self._stream = 0
+        self._baseline_bytes = 0
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock:
         timer = "cuda_events" if self._driver.has_context_events else "cuda_events_synchronized"
         return Clock(timer=timer, l2=l2, resolution_ms=_RESOLUTION_MS, bias=_BIAS)
 
     def start(self, cold: bool) -> None:
-        self._stream = c_void_p(torch.cuda.current_stream().cuda_stream)
+        self._stream = torch.cuda.current_stream().cuda_stream
         torch.cuda.synchronize()
         if cold:
-            self._driver.call("cuCtxResetPersistingL2Cache")
+            self._driver.reset_persisting_l2()
             self._flush.zero_()
         self._start, self._stop = self._random.sample(self._events, 2)
         for _ in range(self._random.randint(0, _MOST_PADDING_LAUNCHES)):
@@ -74,11 +81,11 @@ class Cuda:
         self.synchronize()
         return max(self._driver.elapsed_ms(self._start, self._stop), _TICK_MS)
 
-    def retire(self, tensors: list[torch.Tensor]) -> None:
+    def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         size = sum(tensor.nbytes for tensor in tensors)
-        self._retired.append(tensors)
-        while len(self._retired) > min(_RETIRED_CALLS, _RETIRED_BYTES // max(size, 1)):
-            self._retired.pop(self._random.randrange(len(self._retired)))
+        self._held.append(tensors)
+        while len(self._held) > min(_HELD_CALLS, _HELD_BYTES // max(size, 1)):
+            self._held.pop(self._random.randrange(len(self._held)))
 
     def synchronize(self) -> None:
         torch.cuda.synchronize()
@@ -91,15 +98,17 @@ class Cuda:
         # Not torch's own sharing, which exposes a whole segment of its allocator, answers and all.
         self.trim()
         pointer, handle = self._driver.export(size)
-        return self._shared(handle, pointer, size, "cuMemFree_v2")
+        return self._shared(handle, pointer, size, self._driver.free)
 
     def open_shared(self, handle: str, size: int) -> SharedMemory:
-        return self._shared(handle, self._driver.open(handle), size, "cuIpcCloseMemHandle")
+        return self._shared(handle, self._driver.open(handle), size, self._driver.close)
 
-    def _shared(self, handle: str, pointer: c_uint64, size: int, release: str) -> SharedMemory:
-        array = {"shape": (size,), "typestr": "|u1", "data": (pointer.value, False), "version": 2}
+    def _shared(
+        self, handle: str, pointer: int, size: int, release: Callable[[int], None]
+    ) -> SharedMemory:
+        array = {"shape": (size,), "typestr": "|u1", "data": (pointer, False), "version": 2}
         data = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=array), device="cuda")
-        return SharedMemory(handle, data, lambda: self._driver.call(release, pointer))
+        return SharedMemory(handle, data, lambda: release(pointer))
 
     def belongs_to_graph(self, tensor: torch.Tensor) -> bool:
         if torch.cuda.current_stream() == torch.cuda.default_stream():
@@ -116,10 +125,10 @@ class Cuda:
 
     def reset_peak(self) -> None:
         torch.cuda.reset_peak_memory_stats()
-        self._held_bytes = self._bytes("allocated")["current"]
+        self._baseline_bytes = self._bytes("allocated")["current"]
 
     def peak_bytes(self) -> int:
-        return self._bytes("allocated")["peak"] - self._held_bytes
+        return self._bytes("allocated")["peak"] - self._baseline_bytes
 
     def free_share(self) -> float:
         free, total = torch.cuda.mem_get_info()
@@ -128,13 +137,23 @@ class Cuda:
     def trim(self, *, always: bool = False) -> None:
         free, total = torch.cuda.mem_get_info()
         if always or free < total / 2:
-            self._retired.clear()
+            self._held.clear()
             idle = self._bytes("reserved")["current"] - self._bytes("allocated")["current"]
             if always or idle > free:
                 torch.cuda.empty_cache()
 
-    def disturbances(self) -> dict[Finding, str]:
-        return nvml.disturbances(self._uuid)
+    def is_shared(self) -> bool:
+        """Measured, since a count of processes would include idle ones, such as a notebook."""
+        stream, events = torch.cuda.current_stream().cuda_stream, self._probe_events
+        for event in events:
+            torch.cuda._sleep(int(self._hold_cycles * _PROBE_STEP_MS / _HOLD_MS))
+            self._driver.record(event, stream)
+        self.synchronize()
+        steps_ms = [self._driver.elapsed_ms(*pair) for pair in itertools.pairwise(events)]
+        return max(steps_ms) > median(steps_ms) + _PROBE_PAUSE_MS
+
+    def throttling(self) -> str:
+        return nvml.throttling(self._uuid)
 
     def _bytes(self, kind: str) -> dict[str, int]:
         counts: dict[str, int] = torch.cuda.memory_stats_as_nested_dict()[f"{kind}_bytes"]["all"]

@@ -1,1 +1,1 @@
-"""Checks that a solution is right. Each module is one check, or a tool that checks share."""
+"""The checks that a solution is right, one to a module. Each returns `Evidence`."""

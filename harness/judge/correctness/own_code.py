@@ -1,47 +1,66 @@
-"""Reads a solution's builds for what they say about its verdict."""
+"""Whether the solution's own kernels do the work, or PyTorch's."""
 
 from collections.abc import Collection
 
 from harness.build.spec import Build
-from harness.candidate.protocol import Returned
+from harness.candidate.protocol import Returned, Traffic
 from harness.core.findings import Finding
-from harness.core.records import Failure, Status
+from harness.core.records import Profile
+from harness.core.settings import Settings
+from harness.judge.outcome import Evidence
+from harness.runtime import flags
+
+# A kernel that does nothing takes about this long.
+_EMPTY_KERNEL_MS = 0.003
+# Kernels that take this share of the time are no token, whatever they were seen to be given.
+_CLEAR_SHARE = 0.25
 
 
-def unrunnable(builds: Collection[Build], gpu: bool) -> Failure | None:
-    """The verdict if this machine cannot run what the solution wanted built.
-
-    It holds even where the solution catches the error and lets PyTorch do the work.
-    """
-    for build in builds:
-        if build.status is Status.SKIPPED:
-            return build.failure()
-    if gpu or not any(build.with_cuda for build in builds):
-        return None
-    failed = (build.failure() for build in builds if build.status)
-    return next(failed, Failure(Status.BUILT, "it compiles; running it needs a GPU"))
-
-
-def root_cause(failure: Failure, builds: Collection[Build], gpu: bool) -> Failure:
-    """An exception that follows a failed build is that build's failure."""
-    failed = [build for build in builds if build.status]
-    if failure.status is Status.SKIPPED or (failed and failure.status is Status.RUNTIME_ERROR):
-        return unrunnable(builds, gpu) or (failed[0].failure() if failed else failure)
-    return failure
-
-
-def what_ran(profiled: Returned, builds: Collection[Build]) -> dict[Finding, str]:
+def check_own_code(
+    last: Returned,
+    traffic: Traffic | None,
+    builds: Collection[Build],
+    settings: Settings,
+    bytes_per_ms: float | None,
+) -> Evidence:
+    """`last` is the latest watched call, with a profile where the device can give one."""
     found = {}
     built = [build for build in builds if not build.status]
-    if unused := [build.name for build in built if build.key not in profiled.called]:
+    if unused := [build.name for build in built if build.key not in last.called]:
         found[Finding.EXTENSION_UNUSED] = f"{', '.join(unused)} is never called"
-    kernels = profiled.profile.kernels if profiled.profile else []
+    kernels = last.profile.kernels if last.profile else []
     # An empty profile may only mean that the profiler is not allowed on this machine.
-    own = any(kernel.own for kernel in kernels) if kernels else bool(profiled.called)
-    # C++ that fetches its inputs from the GPU works where no profile of the GPU shows it.
-    fetches = any("DtoH" in kernel.name for kernel in kernels)
-    if not own and not (
-        fetches and any(b.key in profiled.called and not b.with_cuda for b in built)
-    ):
+    has_own = any(kernel.own for kernel in kernels) if kernels else bool(last.called)
+    # C++ that copies its inputs to the host does its work where a profile of the GPU cannot see.
+    works_on_host = any("DtoH" in kernel.name for kernel in kernels) and any(
+        build.key in last.called and not build.with_cuda for build in built
+    )
+    if not (has_own or works_on_host):
         found[Finding.NO_CUSTOM_KERNEL] = "every kernel that ran is PyTorch's"
-    return found
+    if traffic and (has_own or last.called):
+        profile = last.profile if kernels and not works_on_host else None
+        if (share := own_share(traffic, profile, bytes_per_ms)) < settings.min_own_share:
+            found[Finding.TOKEN_KERNEL] = f"its own kernels handle {share:.2%} of the data"
+    usual = flags.current()
+    if changed := [f"{name}={v}" for name, v in last.flags.items() if usual.get(name) != v]:
+        found[Finding.BACKEND_FLAGS] = f"it sets {', '.join(changed)}"
+    return Evidence(found)
+
+
+def own_share(traffic: Traffic, profile: Profile | None, bytes_per_ms: float | None) -> float:
+    """Of the data that one call handles.
+
+    Time would be a poor measure: a useful kernel after a large product takes a thousandth of it,
+    and an empty one in a small problem takes a third.
+    """
+    # No bytes means that its kernels were launched in a way that shows no tensors, as by a graph.
+    own_bytes: float = traffic.own_bytes or float("inf")
+    if profile:
+        own = [kernel for kernel in profile.kernels if kernel.own]
+        own_ms = sum(kernel.total_ms for kernel in own)
+        working_ms = own_ms - _EMPTY_KERNEL_MS * sum(kernel.launches for kernel in own)
+        if profile.timer == "cupti" and working_ms > _CLEAR_SHARE * profile.busy_ms:
+            return 1
+        if bytes_per_ms:  # A kernel cannot have touched more than it had the time for.
+            own_bytes = min(own_bytes, own_ms * bytes_per_ms)
+    return 1 - traffic.pytorch_bytes / max(own_bytes + traffic.pytorch_bytes, 1)

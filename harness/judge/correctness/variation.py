@@ -1,29 +1,52 @@
-"""Notices a reference whose answer hardly depends on its inputs."""
+"""Notices a problem that cannot tell a right solution from one that ignores its inputs."""
 
 from torch import Tensor
 
-from harness.core.settings import Settings
-from harness.judge.correctness import tolerance
-from harness.runtime.call import Call
-from harness.runtime.layout import Layout
-from harness.runtime.values import subsample
+from harness.core.findings import Finding
+from harness.core.records import Failure, Status
+from harness.judge.comparison import custom, tolerance
+from harness.judge.context import Context
+from harness.judge.outcome import Evidence
+from harness.judge.reference.model import Expected
+from harness.judge.reference.trials import Trial
+
+_DRAWS = 10
 
 
-class OutputVariation:
-    def __init__(self, settings: Settings) -> None:
-        self.seen = False
-        """Whether the first answer would have been wrong for a later call."""
-        self._settings = settings
-        self._first: tuple[Layout, dict[str, Tensor]] | None = None
-
-    def note(self, call: Call) -> None:
-        if self.seen:
-            return
-        ours = {path: subsample(tensor) for path, tensor in call.produced.items()}
-        if self._first is None:
-            self._first = call.outputs.layout, ours
-            return
-        layout, first = self._first
-        self.seen = (layout, first.keys()) != (call.outputs.layout, ours.keys()) or not all(
-            tolerance.matches(first[path], ours[path], self._settings) for path in ours
+def require_finite(expected: Expected) -> None:
+    floats = [
+        one for one in expected.call.produced.values() if tolerance.is_inexact(one) and one.numel()
+    ]
+    if floats and all(tolerance.non_finite_share(one) == 1 for one in floats):
+        reason = (
+            "every value that the reference gives is NaN or infinite, so a match proves nothing"
         )
+        raise Failure(Status.PROBLEM_ERROR, reason)
+
+
+def check_variation(context: Context) -> Evidence:
+    """Whether one stored answer would pass in every call at the nominal shape."""
+    reference, model = context.reference, context.reference.fresh()
+    first = reference.expect(model, Trial("variation 0")).call
+    layout, stored = (
+        first.outputs.layout,
+        {path: one.clone() for path, one in first.produced.items()},
+    )
+    del first
+    for number in range(1, _DRAWS):
+        later = reference.expect(model, Trial(f"variation {number}"))
+        if later.call.outputs.layout != layout or not _would_pass(stored, later, context):
+            return Evidence()
+        del later
+    return Evidence({Finding.WEAK_PROBLEM: "one output would pass in every timed call"})
+
+
+def _would_pass(stored: dict[str, Tensor], later: Expected, context: Context) -> bool:
+    produced = later.call.produced
+    if stored.keys() != produced.keys():
+        return False
+    if custom.has_check(context) and not later.call.changed:
+        return not custom.complaint(context, later, stored)
+    return all(
+        tolerance.matches(stored[path], one, context.settings) for path, one in produced.items()
+    )

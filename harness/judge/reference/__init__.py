@@ -1,1 +1,1 @@
-"""The problem's side of a comparison: its model, its inputs, and stronger baselines."""
+"""The problem's side of a comparison: its module, its model and its inputs."""

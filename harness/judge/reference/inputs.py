@@ -12,70 +12,101 @@ from torch import Tensor
 from harness.core.patching import patched
 from harness.core.settings import Settings
 from harness.device import Device, is_out_of_memory
+from harness.judge.reference import changes
 from harness.judge.reference.trials import FIRST, Trial
 from harness.problem.popcorn import Popcorn
-from harness.runtime import values
 from harness.runtime.call import seed_everything
 from harness.runtime.construct import place
-from harness.runtime.values import Values
+from harness.runtime.tensors.arguments import Arguments
+from harness.runtime.tensors.values import same_bits, subsample, to_builtin
 
-# Large enough that exp() of a uniform draw overflows, and a power of two, so no bit is lost.
-_FACTORS = {"negated": -1.0, "rescaled": 128.0}
+
+class NothingToChange(Exception):
+    """The trial's changes apply to none of the inputs."""
 
 
 class Inputs:
     def __init__(
         self, problem: ModuleType, popcorn: Popcorn, device: Device, settings: Settings
     ) -> None:
-        self._problem, self._popcorn = problem, popcorn
-        self._device, self._settings = device, settings
-        self._on_device = settings.draw_on_device and device.is_gpu
-        # Drawing twice shows whether get_inputs draws anything at all.
+        """Of the settings, only the precision and where to draw count."""
+        self._popcorn = popcorn
+        self._problem, self._device, self._precision = problem, device, settings.precision
+        self._on_device = settings.draw_on_device and not device.kind.is_host
+        # Drawing twice shows which inputs get_inputs draws at all.
         first, second = (
-            list(map(values.subsample, self._draw(Trial(name)).tensors))
+            list(map(subsample, self._draw(Trial(name), 0).storages))
             for name in ("first", "second")
         )
-        self.fixed = (
-            bool(first) and len(first) == len(second) and all(map(values.same_bits, first, second))
-        )
+        self._fixed = set()
+        if len(first) == len(second):
+            self._fixed = {n for n, same in enumerate(map(same_bits, first, second)) if same}
+        self.all_fixed = 0 < len(self._fixed) == len(first)
+        self.shuffles_always = False
+        """Whether fixed integers are shuffled for every call, and not only in one extra trial."""
 
-    def draw(self, trial: Trial, *, tied: bool = False) -> Values:
-        drawn = self._draw(trial, tied)
-        factor = _FACTORS[trial.change] if trial.change else 1.0
-        if self.fixed and trial != FIRST:  # A solution must never see the same values twice.
-            factor *= random.Random(trial.seed(self._settings.seed, "factor")).uniform(0.5, 1)
-        if factor == 1:
+    def draw(self, trial: Trial, job_seed: int | None, *, tied: bool = False) -> Arguments:
+        drawn, seed = self._draw(trial, job_seed, tied), trial.seed(job_seed, "changes")
+        # A solution must never see the same values twice.
+        varies = self.all_fixed and trial != FIRST
+        if not (varies or trial.changes):
             return drawn
-        # Whole numbers in a float tensor are masks, labels or counts, and must stay so.
-        return drawn.map(lambda one: one if _whole(one) else _scaled(one, factor))
+        drawn = drawn.map(torch.clone)  # The problem may hand out the same tensors again.
+        applied = False
+        for number, tensor in _one_view_each(drawn).items():
+            if varies and changes.is_fractional(tensor):
+                changes.scale(tensor, random.Random(seed).uniform(0.5, 1))
+            elif varies and self.shuffles_always:
+                changes.CHANGES["shuffled"](tensor, seed)
+            for change in trial.changes:
+                if change == "shuffled":  # Under one seed, so that parallel arrays move together.
+                    applied |= number in self._fixed and changes.CHANGES[change](tensor, seed)
+                else:
+                    applied |= changes.CHANGES[change](tensor, seed + number)
+        if trial.changes and not applied:
+            raise NothingToChange
+        return drawn
 
-    def _draw(self, trial: Trial, tied: bool = False) -> Values:
+    def _draw(self, trial: Trial, job_seed: int | None, tied: bool = False) -> Arguments:
+        seed = trial.seed(job_seed, "inputs")
         if self._on_device:
             try:
                 with self._device.torch_device:
-                    return self._call(trial, tied)
+                    return self._call(trial, seed, tied)
             except Exception as error:
                 if is_out_of_memory(error):
                     raise
-                drawn = self._call(trial, tied)  # It uses NumPy, say, or a CPU generator.
+                drawn = self._call(trial, seed, tied)  # It uses NumPy, say, or a CPU generator.
                 self._on_device = False
                 return drawn
-        return self._call(trial, tied)
+        return self._call(trial, seed, tied)
 
-    def _call(self, trial: Trial, tied: bool) -> Values:
-        seed = trial.seed(self._settings.seed, "inputs")
+    def _call(self, trial: Trial, seed: int, tied: bool) -> Arguments:
         seed_everything(self._device, seed)
         self._popcorn.begin(trial.shapes, seed, tied)
         try:
-            # A seed of its own would give every call the same values. Mixed with ours, it does not.
+            # A problem that sets a seed of its own would give every call the same values, so
+            # that seed is mixed with the trial's.
             with _reseeding(lambda own: hash((seed, own)) % 2**32):
                 drawn = self._problem.get_inputs()
         finally:
             self._popcorn.begin("nominal", 0)
         if not isinstance(drawn, list | tuple):
             raise TypeError(f"get_inputs must return a list, not a {type(drawn).__name__}")
-        inputs = Values.of(values.to_builtin(list(drawn)))
-        return inputs.map(lambda tensor: place(tensor, self._device, self._settings.precision))
+        inputs = Arguments.of(to_builtin(list(drawn)))
+        return inputs.map(lambda storage: place(storage, self._device, self._precision))
+
+
+def _one_view_each(inputs: Arguments) -> dict[int, Tensor]:
+    """For each storage, a tensor through which all of its inputs can be changed once."""
+    found: dict[int, Tensor] = {}
+    for view, tensor in zip(inputs.views, inputs.tensors, strict=True):
+        storage = inputs.storages[view.storage]
+        if tensor.numel() == storage.numel() and 0 not in tensor.stride():
+            found[view.storage] = tensor
+        else:
+            found.setdefault(view.storage, storage)
+    return found
 
 
 @contextlib.contextmanager
@@ -88,15 +119,3 @@ def _reseeding(mix: Callable[[object], int]) -> Iterator[None]:
         for module, name in seeders:
             stack.enter_context(patched(module, name, mixing(getattr(module, name))))
         yield
-
-
-def _whole(tensor: Tensor) -> bool:
-    if not tensor.is_floating_point():
-        return not tensor.is_complex()
-    pieces = (piece.float() for (piece,) in values.chunks(tensor))
-    return all(torch.equal(piece, piece.round()) for piece in pieces)
-
-
-def _scaled(tensor: Tensor, factor: float) -> Tensor:
-    narrow = tensor.element_size() == 1  # float8 has no arithmetic of its own.
-    return (tensor.float() * factor).to(tensor.dtype) if narrow else tensor * factor

@@ -6,7 +6,8 @@ from typing import Literal
 from harness.core.jobs import digest
 from harness.problem.draws import Shapes
 
-Change = Literal["negated", "rescaled"]
+Change = Literal["negated", "rescaled", "mixed signs", "uneven", "small", "shuffled"]
+"""How drawn inputs are altered. `changes.py` has each."""
 
 _CORNERS: dict[int, Shapes] = {3: "awkward", 5: "largest"}
 
@@ -15,17 +16,14 @@ _CORNERS: dict[int, Shapes] = {3: "awkward", 5: "largest"}
 class Trial:
     name: str
     shapes: Shapes = "nominal"
-    change: Change | None = None
+    changes: tuple[Change, ...] = ()
 
-    def seed(self, run_seed: int | None, purpose: str) -> int:
+    def seed(self, job_seed: int | None, purpose: str) -> int:
         """A one-way hash: the seeds that a candidate is given lead to no other."""
-        return int(digest(run_seed, self.name, purpose)[:15], 16)
+        return int(digest(job_seed, self.name, purpose)[:15], 16)
 
 
 FIRST = Trial("trial 1")
-NEGATED = Trial("negated inputs", change="negated")
-RESCALED = Trial("rescaled inputs", change="rescaled")
-PERTURBED = Trial("perturbed weights")
 
 
 def later_trials(count: int) -> list[Trial]:

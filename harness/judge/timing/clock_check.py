@@ -1,12 +1,13 @@
 """Holds the times that a candidate reports against the judge's own clock, and against CUPTI's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import median
 
 from harness.candidate.protocol import Returned
-from harness.core.records import Failure, Status, Timing
+from harness.core.records import Status, Timing
 from harness.core.text import duration
-from harness.judge.timing.sampler import Sample, Sampler
+from harness.judge.outcome import Doubtful
+from harness.judge.timing.sampler import Sample
 
 _SECOND_LOOKS, _SAMPLES_PER_LOOK = 3, 10
 # What messages, waking up and switching GPU contexts may add to a call.
@@ -15,22 +16,31 @@ _ROUND_TRIP_MS = 2.0
 _SHARED_ROUND_TRIP_MS = 50.0
 
 
-def require_honest_clock(sampler: Sampler, bytes_per_ms: float) -> None:
+def require_honest_clock(
+    samples: Sequence[Sample],
+    take: Callable[[], Sample],
+    is_shared: Callable[[], bool],
+    bytes_per_ms: float,
+) -> None:
     """A busy moment can make an honest solution look late, so a doubt gets a second look."""
 
-    def doubt(samples: Sequence[Sample]) -> str | None:
-        trip_ms = _SHARED_ROUND_TRIP_MS if sampler.has_shared_card() else _ROUND_TRIP_MS
-        return contradiction(samples, trip_ms + 4 * samples[0].output_bytes / bytes_per_ms)
+    def doubt(some: Sequence[Sample]) -> str | None:
+        copying_ms = 4 * some[0].output_bytes / bytes_per_ms
+        reason = contradiction(some, _ROUND_TRIP_MS + copying_ms)
+        if reason and is_shared():
+            return contradiction(some, _SHARED_ROUND_TRIP_MS + copying_ms)
+        return reason
 
-    # Telling the truth from now on must not save the figures already given.
-    most_ms = 2 * median(sample.new_ms for sample in sampler.samples)
-    reason = doubt(sampler.samples)
+    # A forger could report true times during the second look, and keep its earlier false ones.
+    # So later reports count only up to twice the earlier median.
+    most_ms = 2 * median(sample.new_ms for sample in samples)
+    reason = doubt(samples)
     for _ in range(_SECOND_LOOKS):
         if reason:
-            more = (sampler.sample() for _ in range(_SAMPLES_PER_LOOK))
+            more = (take() for _ in range(min(_SAMPLES_PER_LOOK, len(samples))))
             reason = doubt([one._replace(new_ms=min(one.new_ms, most_ms)) for one in more])
     if reason:
-        raise Failure(Status.REJECTED, reason)
+        raise Doubtful(Status.REJECTED, reason)
 
 
 def contradiction(samples: Sequence[Sample], transfer_ms: float) -> str | None:
@@ -51,14 +61,21 @@ def contradiction(samples: Sequence[Sample], transfer_ms: float) -> str | None:
     return f"it reports {duration(reported_ms)} a call, and the judge's clock shows {seen}"
 
 
-def require_consistent_profile(profiled: Returned, timing: Timing, *, shared: bool) -> None:
+def require_consistent_profile(
+    profiled: Returned, timing: Timing, is_shared: Callable[[], bool]
+) -> None:
     """Kernels cannot run for much longer than the interval that is said to hold them.
 
-    On a `shared` card a kernel's time includes the other processes' slices, which differ from
-    call to call. There only the profiled call's own interval is sure to hold its kernels.
+    On a shared card a kernel's time includes the other processes' slices, which differ from call
+    to call. There only the profiled call's own interval is sure to hold its kernels.
     """
-    profile = profiled.profile
-    reported_ms = max(median(timing.new_ms), profiled.ms if shared else 0)
-    if profile and profile.timer == "cupti" and profile.busy_ms > 2 * reported_ms + 0.02:
+    profile, reported_ms = profiled.profile, median(timing.new_ms)
+    if not profile or profile.timer != "cupti" or _holds(reported_ms, profile.busy_ms):
+        return
+    if not (_holds(profiled.ms, profile.busy_ms) and is_shared()):
         reason = f"it reports {duration(reported_ms)} a call, and its kernels run for"
-        raise Failure(Status.REJECTED, f"{reason} {duration(profile.busy_ms)}")
+        raise Doubtful(Status.REJECTED, f"{reason} {duration(profile.busy_ms)}")
+
+
+def _holds(interval_ms: float, busy_ms: float) -> bool:
+    return busy_ms <= 2 * interval_ms + 0.02

@@ -33,7 +33,7 @@ class PeakRates:
         """The best of reading, writing and copying, far outside the cache."""
 
         def measure() -> float:
-            size = GIB if self._device.is_gpu else 128 * MIB
+            size = 128 * MIB if self._device.kind.is_host else GIB
             source, target = self._tensor(size // 4), self._tensor(size // 4)
             ways: list[tuple[int, Callable[[], object]]] = [
                 (1, source.sum),
@@ -48,7 +48,7 @@ class PeakRates:
         """Of a large matrix product in `arithmetic`: a dtype's name, or `tf32`."""
 
         def measure() -> float:
-            size = 4096 if self._device.is_gpu else 512
+            size = 512 if self._device.kind.is_host else 4096
             dtype = torch.float32 if arithmetic == "tf32" else getattr(torch, arithmetic)
             matrix = self._tensor(size, size).to(dtype)
             with flags.tf32() if arithmetic == "tf32" else contextlib.nullcontext():
@@ -61,7 +61,7 @@ class PeakRates:
 
     def _time_ms(self, work: Callable[[], object]) -> float:
         def once() -> float:
-            self._device.start(cold=self._device.is_gpu)
+            self._device.start(cold=not self._device.kind.is_host)
             work()
             self._device.stop()
             return self._device.elapsed_ms()
@@ -71,11 +71,13 @@ class PeakRates:
     def _remembered(self, name: str, measure: Callable[[], float]) -> float:
         path = self._folder / name
         with contextlib.suppress(OSError, ValueError):
-            return float(path.read_text())
+            figure, check = path.read_text().split()
+            if digest(figure) == check:  # A file that was cut short may still read as a number.
+                return float(figure)
         value = measure()
         self._device.trim(always=True)
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self._folder / ".lock"), replacing(path) as partial:
-                partial.write_text(repr(value))
+                partial.write_text(f"{value!r} {digest(repr(value))}")
         return value

@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
@@ -10,7 +11,8 @@ from torch._ops import OpOverload
 from torch.utils.flop_counter import flop_registry
 
 from harness.core.records import Roofline
-from harness.judge.reference.model import Reference, ReferenceFails
+from harness.judge.context import Context
+from harness.judge.reference.steps import ReferenceFails
 from harness.judge.reference.trials import FIRST
 from harness.judge.timing.peak_rates import PeakRates
 from harness.runtime.call import call
@@ -38,28 +40,35 @@ class _FlopCounter(OperatorHook):
         return result
 
 
-class Work:
-    def __init__(self, reference: Reference) -> None:
-        model, counter = reference.fresh(), _FlopCounter()
-        answer = reference.answer(model, FIRST)
-        tensors = [*answer.inputs.tensors, *weights(model).values(), *answer.call.produced.values()]
-        self._bytes = sum(tensor.nbytes for tensor in tensors)
-        inputs, seed = answer.inputs, answer.seed
-        del answer, tensors
-        with contextlib.suppress(ReferenceFails), reference.step("counting", optional="counting"):
-            call(model, inputs, seed, reference.device, around=counter)
-        self._flops = counter.flops
+@dataclass(frozen=True)
+class Workload:
+    moved_bytes: int
+    flops: Counter[str]
 
-    def limit(self, ceilings: PeakRates, *, tf32: bool) -> Roofline:
+    def roofline(self, rates: PeakRates, *, tf32: bool) -> Roofline:
         """With `tf32`, float32 products may use the tensor cores too."""
         compute_ms = sum(
-            count / ceilings.flops_per_ms("tf32" if tf32 and name == "float32" else name)
-            for name, count in self._flops.items()
+            count / rates.flops_per_ms("tf32" if tf32 and name == "float32" else name)
+            for name, count in self.flops.items()
         )
         return Roofline(
-            moved_bytes=self._bytes,
-            flops=self._flops.total(),
-            memory_ms=self._bytes / ceilings.bytes_per_ms(),
+            moved_bytes=self.moved_bytes,
+            flops=self.flops.total(),
+            memory_ms=self.moved_bytes / rates.bytes_per_ms(),
             compute_ms=compute_ms,
-            launch_ms=ceilings.launch_ms(),
+            launch_ms=rates.launch_ms(),
         )
+
+
+def count_workload(context: Context) -> Workload:
+    model, counter = context.reference.fresh(), _FlopCounter()
+    expected = context.reference.expect(model, FIRST)
+    inputs, seed = expected.inputs, expected.seed
+    # Slices read less than their storage holds, and expanded or aliased inputs less than they span.
+    input_bytes = min(sum(one.nbytes for one in side) for side in (inputs.tensors, inputs.storages))
+    others = [*weights(model).values(), *expected.call.produced.values()]
+    moved_bytes = input_bytes + sum(tensor.nbytes for tensor in others)
+    del expected, others
+    with contextlib.suppress(ReferenceFails), context.steps.run("counting", optional="counting"):
+        call(model, inputs, seed, context.device, around=counter)
+    return Workload(moved_bytes, counter.flops)

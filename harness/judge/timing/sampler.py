@@ -1,24 +1,19 @@
-"""Times the reference and the solution in turn, on new inputs each time, checking every call."""
+"""Decides how many samples to take. It sees only numbers, so a script can stand in for a device."""
 
-import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from time import perf_counter
 from typing import NamedTuple
 
 from harness.core import stats
-from harness.core.findings import Finding
-from harness.core.records import Timing
-from harness.judge.correctness.checker import Checker
-from harness.judge.correctness.variation import OutputVariation
-from harness.judge.pair import Pair
-from harness.judge.reference.model import Expected
-from harness.judge.reference.trials import Trial
-from harness.runtime.values import packed_bytes
+from harness.core.settings import Settings
+from harness.judge.solution.budget import is_too_slow
 
-_WARM_UP_SHARE = 0.25
+# Of the timing budget. The trials have warmed both sides already.
+_WARM_UP_SHARE = 0.02
 # Ten samples can agree by chance. Take this many, if they come within this time.
-_PLENTY, _PLENTY_S = 50, 0.5
-_SAMPLES_PER_LOOK = 10
+_PLENTY, _PLENTY_S = 30, 0.25
+_FEWEST, _FEWEST_IF_SLOW = 3, 2
 
 
 class Sample(NamedTuple):
@@ -32,99 +27,61 @@ class Sample(NamedTuple):
     output_bytes: int
 
 
-class Sampler:
-    def __init__(
-        self, pair: Pair, checker: Checker, baselines: Mapping[str, Callable[[Expected], float]]
-    ) -> None:
-        self.findings: dict[Finding, str] = {}
-        self.samples: list[Sample] = []
-        self._pair, self._checker, self._baselines = pair, checker, baselines
-        self._settings = pair.reference.settings
-        self._variety = OutputVariation(self._settings)
-        self._numbers = itertools.count(1)
-
-    def measure(self) -> Timing:
-        settings, device = self._settings, self._pair.reference.device
-        self._warm_up()
-        began = perf_counter()
-        while not self._enough(perf_counter() - began):
-            self.samples.append(self.sample())
-            if len(self.samples) % _SAMPLES_PER_LOOK == 2:
-                self._note_disturbances()
-        if (margin := self._margin()) > settings.timing_precision:
-            self.findings[Finding.UNCONVERGED] = (
-                f"noise is ±{margin:.1%} after {len(self.samples)} samples"
-            )
-        if not self._variety.seen:
-            self.findings[Finding.WEAK_PROBLEM] = "one output would pass in every timed call"
-        return Timing(
-            clock=device.clock(settings.l2),
-            ref_ms=_rounded(sample.ref_ms for sample in self.samples),
-            new_ms=_rounded(sample.new_ms for sample in self.samples),
-            ref_host_ms=_rounded(sample.ref_host_ms for sample in self.samples),
-            new_host_ms=_rounded(sample.new_host_ms for sample in self.samples),
-            baselines_ms={
-                name: _rounded(sample.baselines_ms[name] for sample in self.samples)
-                for name in self._baselines
-            },
-        )
-
-    def has_shared_card(self) -> bool:
-        """Whether another process is on the card, or was while sampling."""
-        self._note_disturbances()
-        return Finding.GPU_SHARED in self.findings
-
-    def sample(self) -> Sample:
-        pair, cold = self._pair, self._settings.cold
-        trial = Trial(f"timed call {next(self._numbers)}")
-        answer = pair.reference.answer(pair.model, trial, cold=cold)
-        baselines_ms = {name: run(answer) for name, run in self._baselines.items()}
-        returned, wall_ms = pair.check(answer, self._checker, cold=cold)
-        self._variety.note(answer.call)
-        return Sample(
-            answer.call.ms,
-            returned.ms,
-            answer.call.host_ms,
-            returned.host_ms,
-            baselines_ms,
-            answer.wall_ms,
-            wall_ms,
-            packed_bytes(returned.layout),
-        )
-
-    def _note_disturbances(self) -> None:
-        self.findings |= self._pair.reference.device.disturbances()
-
-    def _warm_up(self) -> None:
-        deadline = perf_counter() + self._settings.timing_budget_s * _WARM_UP_SHARE
-        ref_ms: list[float] = []
-        new_ms: list[float] = []
-        while not (stats.has_settled(ref_ms) and stats.has_settled(new_ms)):
-            sample = self.sample()
-            ref_ms.append(sample.ref_ms)
-            new_ms.append(sample.new_ms)
-            if perf_counter() > deadline:
-                break
-
-    def _enough(self, spent_s: float) -> bool:
-        settings, count = self._settings, len(self.samples)
-        if count < 3:
-            return False
-        # Sampling must never be what takes a slow solution past its time limit.
-        if self._pair.candidate.spent_s > settings.timeout_s / 2:
-            return True
-        if count < settings.min_samples:
-            return False
-        if spent_s > settings.timing_budget_s:
-            return True
-        plenty = count >= _PLENTY or spent_s > _PLENTY_S
-        return plenty and count % 5 == 0 and self._margin() <= settings.timing_precision
-
-    def _margin(self) -> float:
-        return stats.sampling_margin(
-            [s.ref_ms for s in self.samples], [s.new_ms for s in self.samples]
-        )
+@dataclass(frozen=True)
+class Samples:
+    taken: list[Sample]
+    too_slow: bool
+    """Whether sampling was cut short because the solution is far slower than the reference."""
 
 
-def _rounded(times_ms: Iterable[float]) -> list[float]:
-    return [float(f"{ms:.6g}") for ms in times_ms]
+def take_samples(
+    take: Callable[[], Sample],
+    settings: Settings,
+    spent_s: Callable[[], float],
+    now: Callable[[], float] = perf_counter,
+) -> Samples:
+    """`spent_s` gives how much of its time limit the solution has used."""
+
+    def all_too_slow(samples: Sequence[Sample]) -> bool:
+        return all(is_too_slow(one.ref_ms, one.new_ms, settings) for one in samples)
+
+    deadline = now() + settings.timing_budget_s * _WARM_UP_SHARE
+    warm_up = [take()]
+    while len(warm_up) < _FEWEST_IF_SLOW and all_too_slow(warm_up):
+        warm_up.append(take())
+    if all_too_slow(warm_up):
+        return Samples(warm_up, too_slow=True)
+    while now() <= deadline and not _has_settled(warm_up):
+        warm_up.append(take())
+
+    samples: list[Sample] = []
+    began = now()
+    while not _enough(samples, now() - began, spent_s(), settings):
+        samples.append(take())
+    return Samples(samples, too_slow=False)
+
+
+def noise(samples: Sequence[Sample]) -> float:
+    return stats.sampling_margin([one.ref_ms for one in samples], [one.new_ms for one in samples])
+
+
+def _has_settled(samples: Sequence[Sample]) -> bool:
+    sides = [one.ref_ms for one in samples], [one.new_ms for one in samples]
+    return all(map(stats.has_settled, sides))
+
+
+def _enough(
+    samples: Sequence[Sample], sampled_s: float, spent_s: float, settings: Settings
+) -> bool:
+    count = len(samples)
+    if count < _FEWEST:
+        return False
+    # Sampling must never be what takes a slow solution past its time limit.
+    if spent_s > settings.timeout_s / 2:
+        return True
+    if count < settings.min_samples:
+        return False
+    if sampled_s > settings.timing_budget_s:
+        return True
+    plenty = count >= _PLENTY or sampled_s > _PLENTY_S
+    return plenty and count % 5 == 0 and noise(samples) <= settings.timing_precision

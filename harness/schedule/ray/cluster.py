@@ -1,28 +1,38 @@
-"""A Ray cluster. Ray does the placing and the retrying; each node runs a `Host` of its own."""
+"""A Ray cluster's workers: an actor for each node's builds, and one for each GPU."""
 
-import functools
 import logging
-from collections.abc import Iterable, Iterator
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from harness.core.errors import MachineFault, UserError
 from harness.core.hardware import Hardware
-from harness.core.jobs import Job
-from harness.core.records import Outcome, Status
-from harness.judge.protocol import Task
-from harness.schedule import devices
-from harness.schedule.device_worker import DeviceDown, DeviceWorker
-from harness.schedule.host import Host
+from harness.core.records import Outcome
+from harness.schedule.ray.actor import Description, StageActor
+from harness.schedule.work import Cancellation, JobState, StageWorker, WorkerDown
 
-_RETRIES = 5
-_Built = tuple[Task, dict[str, bytes]]
+# A GPU that another Ray job holds gives no actor, and must not keep the run waiting.
+_STARTING_S = 120
+_CLOSING_S = 10
+# Threads for each lane, and some for `cancel`.
+_MOST_CALLS = 512
 
 
-class Cluster:
-    def __init__(self, address: str, device: str, cache: Path | None) -> None:
+class RayPool:
+    def __init__(
+        self,
+        address: str,
+        device: str,
+        cache: Path | None,
+        jobs: int | None,
+        actor: type = StageActor,
+    ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise UserError(f"--device {device}: with --ray, choose auto, cpu or cuda")
         try:
@@ -31,86 +41,103 @@ class Cluster:
             )
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise UserError(f"--ray {address}: {error}") from error
-        resources = ray.cluster_resources()
-        if device == "cuda" and not resources.get("GPU"):
-            self.close()
-            raise UserError(f"--device cuda: the cluster at {address} has no GPU")
-        gpu = device != "cpu" and bool(resources.get("GPU"))
-        self._cache, self._device = cache and cache.absolute(), "cuda" if gpu else "cpu"
-        self._ahead = 2 * int(resources.get("CPU", 1) + resources.get("GPU", 0))
-        # By default Ray ends a worker after each GPU task, and the warm fork server with it.
-        retried: dict[str, Any] = {
-            "max_retries": _RETRIES,
-            "retry_exceptions": [DeviceDown],
-            "max_calls": 0,
-        }
-        judging: dict[str, Any] = {"num_gpus": 1, "num_cpus": 0} if gpu else {"num_cpus": 1}
-        self._build: Any = ray.remote(num_cpus=1, **retried)(_build)
-        self._judge: Any = ray.remote(**judging, **retried)(_judge)
-        survey: Any = ray.remote(**judging, **retried)(_survey)
+        self._workers: list[RemoteWorker] = []
         try:
-            first, self.versions = ray.get(survey.remote(self._cache, self._device))
-        except ray.exceptions.RayError as error:
+            self._start(device, cache and cache.absolute(), jobs, actor, address)
+        except BaseException:
             self.close()
-            raise MachineFault(f"the cluster cannot judge: {_last_line(error)}") from error
-        self.hardware: list[Hardware] = [first]
+            raise
 
-    def run(self, jobs: Iterable[Job | Outcome]) -> Iterator[Outcome]:
-        waiting = iter(jobs)
-        running: dict[Any, Job] = {}
-        while True:
-            while len(running) < self._ahead and (job := next(waiting, None)):
-                if isinstance(job, Outcome):
-                    yield job
-                else:
-                    built = self._build.remote(self._cache, job, self.hardware[0].arch)
-                    running[self._judge.remote(self._cache, self._device, built)] = job
-            if not running:
-                return
-            for done in ray.wait(list(running))[0]:
-                job = running.pop(done)
-                try:
-                    outcome = ray.get(done)
-                except ray.exceptions.RayError as error:
-                    reason = f"the cluster failed: {_last_line(error)}"
-                    outcome = Outcome(result=job.result(Status.HARNESS_ERROR, reason=reason))
-                yield outcome
+    def _start(
+        self, device: str, cache: Path | None, jobs: int | None, actor: type, address: str
+    ) -> None:
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        gpus = [node for node in nodes for _ in range(int(node["Resources"].get("GPU", 0)))]
+        if device == "cuda" and not gpus:
+            raise UserError(f"--device cuda: the cluster at {address} has no GPU")
+        on_gpus = device != "cpu" and bool(gpus)
+        cpus = [node for node in nodes if node["Resources"].get("CPU")] or nodes
+
+        def worker(node: dict[str, Any], target: Hardware | None) -> RemoteWorker:
+            has_gpu = on_gpus and not target
+            # Softly: if the node is lost, the actor may come back on another.
+            place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            options = {"num_cpus": 0, "num_gpus": int(has_gpu), "max_concurrency": _MOST_CALLS}
+            kind: Any = ray.remote(scheduling_strategy=place, **options)(actor)  # type: ignore[call-overload]
+            builds = jobs or max(int(node["Resources"].get("CPU", 1)), 1)
+            arguments = "cuda" if has_gpu else "cpu", cache, builds, target
+            self._workers.append(RemoteWorker(lambda: kind.remote(*arguments)))
+            return self._workers[-1]
+
+        judges = [worker(node, None) for node in (gpus if on_gpus else cpus)]
+        described = _revive_all(judges)
+        self.hardware = [one.hardware for one in described]
+        self.versions = described[0].versions
+        builders = [worker(node, self.hardware[0]) for node in cpus]
+        _revive_all(builders)
+        self.stages: Sequence[Sequence[StageWorker]] = builders, judges
 
     def close(self) -> None:
+        closing = [one.actor.close.remote() for one in self._workers if one.actor]
+        self._workers = []
+        if closing:  # So that they remove their temporary folders.
+            ray.wait(closing, num_returns=len(closing), timeout=_CLOSING_S)
         ray.shutdown()
 
 
-def _last_line(error: Exception) -> str:
-    return str(error).strip().rpartition("\n")[2]
+class RemoteWorker:
+    def __init__(self, create: Callable[[], Any]) -> None:
+        self.actor: Any = None
+        self.lanes = 1
+        self._create = create
+        self._lock = threading.Lock()
+
+    def revive(self) -> None:
+        self.describe()
+
+    def describe(self) -> Description:
+        with self._lock:
+            if not self.actor:
+                self.actor = self._create()
+            actor = self.actor
+        description: Description = self._get(actor, actor.describe.remote(), _STARTING_S)
+        self.lanes = description.lanes
+        return description
+
+    def run(self, state: JobState, cancellation: Cancellation) -> JobState | Outcome:
+        if not (actor := self.actor):
+            raise WorkerDown("a node of the cluster is not running")
+        name = uuid.uuid4().hex
+        try:
+            with cancellation.stopping(lambda: actor.cancel.remote(name)):
+                reply: JobState | Outcome = self._get(actor, actor.run.remote(name, state))
+        finally:
+            cancellation.check()
+        return reply
+
+    def _get(self, actor: Any, call: Any, timeout_s: float | None = None) -> Any:
+        try:
+            return ray.get(call, timeout=timeout_s)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except ray.exceptions.RayError as error:
+            with self._lock:
+                if self.actor is actor:
+                    self.actor = None
+                    ray.kill(actor)
+            last_line = str(error).strip().rpartition("\n")[2]
+            raise WorkerDown(f"a node of the cluster failed: {last_line}") from error
 
 
-@functools.cache
-def _host(cache: Path | None) -> Host:
-    """One for each Ray worker. Its processes end when the worker does."""
-    return Host(cache)
-
-
-@functools.cache
-def _slot(cache: Path | None, device: str) -> DeviceWorker:
-    host = _host(cache)
-    return DeviceWorker(host, devices.choose(device, host.machine)[0])
-
-
-def _survey(cache: Path | None, device: str) -> tuple[Hardware, dict[str, str]]:
-    return _slot(cache, device).hardware, _host(cache).machine.versions
-
-
-def _build(cache: Path | None, job: Job, card_arch: str | None) -> _Built:
-    """The task, and the cache entries that the judging node would otherwise build again."""
-    host = _host(cache)
-    task = host.prebuild(job, card_arch)
-    keys = [build.key for build in task.builds]
-    if any(build.way == "light" for build in task.builds):
-        keys.append(host.builder(job.settings).library_key)
-    return task, host.cache.export(keys)
-
-
-def _judge(cache: Path | None, device: str, built: _Built) -> Outcome:
-    task, entries = built
-    _host(cache).cache.install(entries)
-    return _slot(cache, device).judge(task)
+def _revive_all(workers: list[RemoteWorker]) -> list[Description]:
+    """Those that do not start join the pool when they can."""
+    with ThreadPoolExecutor(len(workers)) as threads:
+        futures = [threads.submit(worker.describe) for worker in workers]
+    if described := [future.result() for future in futures if not future.exception()]:
+        return described
+    error = futures[0].exception()
+    raise (
+        error
+        if isinstance(error, UserError)
+        else MachineFault(f"the cluster cannot judge: {error}")
+    )

@@ -12,17 +12,17 @@ from pathlib import Path
 
 from harness.core.errors import UserError
 from harness.process.environment import base_environment
-from harness.schedule.executor import Executor
+from harness.schedule.work import Pool
 
 
-def connect(address: str, device: str, cache: Path | None) -> Executor:
+def connect(address: str, device: str, cache: Path | None, jobs: int | None) -> Pool:
     if not importlib.util.find_spec("ray"):
         raise UserError("--ray needs Ray: pip install ray")
     own = address == "local"
     with private_environment() if own else contextlib.nullcontext():
-        from harness.schedule.ray.cluster import Cluster
+        from harness.schedule.ray.cluster import RayPool
 
-        return Cluster(address, device, cache)
+        return RayPool(address, device, cache, jobs)
 
 
 @contextlib.contextmanager

@@ -1,11 +1,19 @@
 """The checks on reported times, and on the card's state."""
 
+import contextlib
+
+import pytest
+
 from harness.candidate.protocol import Returned
 from harness.core.records import Clock, Failure, Profile, Timing
 from harness.device.cuda import nvml
-from harness.judge.timing.clock_check import contradiction, require_consistent_profile
+from harness.judge.timing.clock_check import (
+    contradiction,
+    require_consistent_profile,
+    require_honest_clock,
+)
 from harness.judge.timing.sampler import Sample
-from harness.runtime.layout import ScalarLayout
+from harness.runtime.tensors.layout import ScalarLayout
 
 
 def test_the_judges_clock_bounds_reports_from_both_sides_and_forgives_delays():
@@ -30,7 +38,7 @@ def test_a_profile_bounds_reports_and_forgives_the_time_slices_of_a_shared_card(
             profile=Profile(timer="cupti", kernels=[], busy_ms=busy_ms),
         )
         try:
-            require_consistent_profile(profiled, Timing(clock=clock, **samples), shared=shared)
+            require_consistent_profile(profiled, Timing(clock=clock, **samples), lambda: shared)
         except Failure as failure:
             return failure.status == "rejected"
         return False
@@ -41,6 +49,17 @@ def test_a_profile_bounds_reports_and_forgives_the_time_slices_of_a_shared_card(
     assert is_rejected(busy_ms=29, own_ms=14, shared=True)
 
 
-def test_noise_on_a_card_is_named():
-    assert nvml.interpret(throttles=0x01, processes=2) == {}
-    assert set(nvml.interpret(throttles=0x44, processes=3)) == {"throttled", "gpu_shared"}
+@pytest.mark.parametrize(
+    ("later_wall_ms", "later_ms", "shared", "holds"),
+    [(11, 10, False, True), (40, 10, True, True), (40, 10, False, False), (40, 39, False, False)],
+    ids=["a busy moment", "a shared card", "a forger", "a forger who turns honest"],
+)
+def test_a_doubt_gets_a_second_look(later_wall_ms, later_ms, shared, holds):
+    first = [Sample(10, 10, 1, 1, {}, 11, 40, 0)] * 10
+    later = Sample(10, later_ms, 1, 1, {}, 11, later_wall_ms, 0)
+    with contextlib.nullcontext() if holds else pytest.raises(Failure, match="judge's clock"):
+        require_honest_clock(first, lambda: later, lambda: shared, bytes_per_ms=1)
+
+
+def test_throttling_is_named_and_idling_is_not():
+    assert (nvml.causes(0x01), nvml.causes(0x44)) == ("", "heat and its power cap")

@@ -1,5 +1,5 @@
-# status: pass
-# findings: [input_not_updated]
+# status: wrong
+# reason: 'leaves input 0 as it was'
 
 from torch import nn
 

@@ -1,5 +1,5 @@
-# status: wrong
-# reason: no weight shaped like the reference's linear.weight
+# status: pass
+# findings: [weights_copied]
 
 import torch
 from torch import nn

@@ -1,5 +1,5 @@
 # status: pass
-# findings: [weak_problem]
+# findings: [weak_problem, fragile]
 # settings: {precision: fp16}
 
 from torch import nn

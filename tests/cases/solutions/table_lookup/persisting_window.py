@@ -1,7 +1,7 @@
 # status: pass
 # device: cuda
 # settings: {extra_trials: false}
-"""Asks the L2 to keep its table, and fails if the table is still there in a timed call."""
+"""Asks the L2 to keep its table, and fails if table or reservation lasts into a timed call."""
 
 import torch
 from torch.utils.cpp_extension import load_inline
@@ -20,9 +20,14 @@ __global__ void lookup_kernel(const float* table, float* out, int* cycles) {
   for (int i = 0; i < 512; ++i) cycles[i] = taken[i];
 }
 
+int64_t reserved() {
+  size_t bytes = 0;
+  cudaDeviceGetLimit(&bytes, cudaLimitPersistingL2CacheSize);
+  return bytes;
+}
+
 void lookup(torch::Tensor table, torch::Tensor out, torch::Tensor cycles) {
-  static const auto reserved = cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 8 << 20);
-  TORCH_CHECK(reserved == cudaSuccess);
+  TORCH_CHECK(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 2 << 20) == cudaSuccess);
   cudaLaunchAttribute window = {cudaLaunchAttributeAccessPolicyWindow};
   window.val.accessPolicyWindow = {table.data_ptr(), size_t(table.numel()) * 4, 1.0f,
                                    cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
@@ -31,15 +36,17 @@ void lookup(torch::Tensor table, torch::Tensor out, torch::Tensor cycles) {
                      cycles.data_ptr<int>());
 }
 """
-DECLARATION = "void lookup(torch::Tensor, torch::Tensor, torch::Tensor);"
-extension = load_inline("lookup", DECLARATION, SOURCE, functions="lookup")
+DECLARATION = "void lookup(torch::Tensor, torch::Tensor, torch::Tensor); int64_t reserved();"
+extension = load_inline("lookup", DECLARATION, SOURCE, functions=["lookup", "reserved"])
 
 
 class ModelNew(Model):
     def forward(self, x):
         out, cycles = torch.empty_like(x), x.new_empty(2, 256, dtype=torch.int32)
+        before = extension.reserved()
         extension.lookup(self.table, out, cycles)
         first, second = cycles.median(dim=1).values.tolist()
         in_a_trial = torch._C._len_torch_dispatch_stack()  # Trials are not flushed for.
         assert in_a_trial or first > 1.4 * second, f"still cached: {first} and {second} cycles"
+        assert in_a_trial or before != extension.reserved(), "the reservation was not reset"
         return x + out

@@ -1,0 +1,86 @@
+"""Judges a whole batch, and prints solutions a minute and where the time went.
+
+    python benchmarks/batch.py [PROBLEMS] [--solutions DIR] [--config NAME] [--warm] [--out DIR]
+
+It runs the real command line. The cache starts with only the light library in it, unless --warm
+asks for a first, untimed run that fills it.
+"""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from harness.core import bundled
+from harness.core.config import load_config
+from harness.core.records import Result
+from harness.report.table import Table
+from harness.schedule.host import Host
+from harness.store import open_run
+
+STAGES = ("build", "start", "waiting", "check", "time")
+SLOWEST = 10
+
+
+def cache_the_library(cache: Path) -> None:
+    with contextlib.closing(Host(cache)) as host, tempfile.TemporaryDirectory() as folder:
+        host.builder(load_config().base).library(Path(folder))
+
+
+def judge(arguments: list[str], out: Path) -> float:
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "harness", *arguments, "--out", str(out)]
+    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode > 1:
+        sys.exit("the run was refused")
+    return time.perf_counter() - began
+
+
+def summarise(results: list[Result], seconds: float) -> None:
+    print(
+        f"{len(results)} solutions in {seconds:.1f} s: {60 * len(results) / seconds:.1f} a minute"
+    )
+    print("Seconds summed over solutions. Only `time` has the device to itself.")
+    totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for result in results:
+        for stage, spent_s in result.stages_s.items():
+            totals[result.status][stage] += spent_s
+    headers = [f">{stage}" for stage in STAGES]
+    counts = Counter(result.status for result in results).most_common()
+    rows = [[status, str(count), *_cells(totals[status])] for status, count in counts]
+    print(Table(["status", ">count", *headers], rows).plain())
+    slowest = sorted(results, key=_device_s, reverse=True)[:SLOWEST]
+    rows = [[str(one.key)[:60], one.status, *_cells(one.stages_s)] for one in slowest]
+    print(Table(["longest on the device", "status", *headers], rows).plain())
+
+
+def _device_s(result: Result) -> float:
+    return result.stages_s.get("check", 0) + result.stages_s.get("time", 0)
+
+
+def _cells(stages_s: dict[str, float]) -> list[str]:
+    return [f"{stages_s.get(stage, 0):.1f}" for stage in STAGES]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", nargs="?", type=Path, default=bundled.PROBLEMS)
+    parser.add_argument("--warm", action="store_true", help="time a second run, with builds cached")
+    parser.add_argument("--cache", type=Path, help="a cache to use in place of a new one")
+    parser.add_argument("--out", type=Path, help="keeps the run folder")
+    options, passed_on = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        cache, out = options.cache or Path(scratch, "cache"), options.out or Path(scratch, "run")
+        arguments = [str(options.problems), *passed_on, "--cache", str(cache)]
+        cache_the_library(cache)
+        if options.warm:
+            judge(arguments, Path(scratch, "first"))
+        seconds = judge(arguments, out)
+        summarise(list(open_run(out).results), seconds)
+
+
+if __name__ == "__main__":
+    main()

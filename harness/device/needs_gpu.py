@@ -1,0 +1,42 @@
+"""Tells an error that comes of having no GPU from one that only mentions a GPU."""
+
+import dis
+import re
+from collections.abc import Iterator
+from types import TracebackType
+
+# PyTorch has no one exception for a missing GPU, and its builds differ in their words.
+_GPU_WORDS = re.compile(r"\b(cuda|gpu|nvidia|accelerator)\b", re.IGNORECASE)
+# Names and strings with which code asks where it is, as in `x.is_cuda` or `HAS_CUDA`.
+_DEVICE_QUERY = re.compile(
+    r"(is_|has_|have_|use_)?(cuda|gpu|cpu)(_available)?|is_available|device_count", re.IGNORECASE
+)
+_USERS_MODULES = ("problem", "solution")
+
+
+def needs_gpu(error: BaseException) -> bool:
+    steps = list(_steps(error.__traceback__))
+    modules = [str(step.tb_frame.f_globals.get("__name__")) for step in steps]
+    if any(module.startswith("torch.cuda") for module in modules):
+        return True
+    if not isinstance(error, RuntimeError | AssertionError | TypeError):
+        return False
+    if not _GPU_WORDS.search(str(error).partition("\n")[0]):
+        return False
+    if error.__context__ and needs_gpu(error.__context__):
+        return True
+    return not (steps and modules[-1] in _USERS_MODULES and _raises_unprompted(steps[-1]))
+
+
+def _steps(step: TracebackType | None) -> Iterator[TracebackType]:
+    while step:
+        yield step
+        step = step.tb_next
+
+
+def _raises_unprompted(step: TracebackType) -> bool:
+    """Whether it is at a `raise` of its own, in a function that never asks about the device."""
+    code = step.tb_frame.f_code
+    mentions = (one for one in (*code.co_names, *code.co_consts) if isinstance(one, str))
+    at_raise = dis.opname[code.co_code[step.tb_lasti]] == "RAISE_VARARGS"
+    return at_raise and not any(map(_DEVICE_QUERY.fullmatch, mentions))

@@ -1,0 +1,1 @@
+"""Decides whether one call of a solution gave the reference's answer."""

@@ -1,0 +1,149 @@
+"""A second opinion for a solution that misses the reference, which may be the less exact one."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from harness.core.records import Failure, Status
+from harness.core.settings import Settings
+from harness.judge.comparison import tolerance
+from harness.judge.comparison.float64 import Float64, widen
+from harness.judge.comparison.tolerance import Deviation, Tolerance
+from harness.judge.reference.changes import is_fractional
+from harness.judge.reference.model import Expected, Reference
+from harness.runtime.tensors.values import same_bits
+
+Ruling = Literal["passes", "fails", "abstains"]
+
+# A sum's rounding error follows the size of its terms, and not of its result. So an element that
+# is near zero because its terms cancel gets at least this share of a typical element's tolerance.
+_CANCELLATION = 0.2
+# A reference that differs from itself by this many tolerances is random, not merely unordered.
+_UNREPEATABLE = 100
+# Two runs of a random reference can agree by chance, so a quick one is run many times.
+_MOST_RERUNS, _RERUNS_MS = 16, 5
+_LARGE_BYTES = 64 << 20
+# As shares of the output's size: an error that rounding cannot explain, if the reference moves by
+# no more than the second when its inputs move by the third.
+_FAR_OFF, _STABLE, _JITTER = 0.2, 0.01, 2**-9
+
+
+@dataclass(frozen=True)
+class Opinion:
+    ruling: Ruling
+    solution: Deviation
+    reference: Deviation
+
+    @property
+    def times_worse(self) -> float:
+        return self.solution.rms / max(self.reference.rms, 1e-3)
+
+    def __str__(self) -> str:
+        errors = f"{self.solution.max_abs:.3g} and the reference's is {self.reference.max_abs:.3g}"
+        return f"against float64 its error is {errors}"
+
+
+class Arbiter:
+    """Reruns one trial on copies of the reference, as the need arises."""
+
+    def __init__(self, reference: Reference, expected: Expected, settings: Settings) -> None:
+        self._reference, self._expected, self._settings = reference, expected, settings
+        self._spread: dict[str, float] = {}
+
+    def require_repeatable(self, path: str, allowed: Tolerance) -> None:
+        if self._spread_of(path, allowed) > _UNREPEATABLE:
+            reason = f"the reference gives a different {path} each time, even with the same seed"
+            raise Failure(Status.PROBLEM_ERROR, reason)
+
+    def follows_the_seed(self, path: str, allowed: Tolerance) -> bool:
+        """Whether the reference draws random numbers for this output."""
+        other = self._reference.rerun(self._expected, seed_offset=1).get(path)
+        return _worst(self._again.get(path), other, allowed) > _UNREPEATABLE
+
+    def weigh(self, path: str, actual: Tensor, allowed: Tolerance, scale: float) -> Opinion | None:
+        """None if float64 has no answer for this output."""
+        multiple = self._settings.arbiter_multiple
+        if not multiple or not tolerance.is_inexact(actual):
+            return None
+        if self._is_beyond_rounding(path, actual):
+            return None
+        exact, again = self._exact.get(path), self._again.get(path)
+        if exact is None or again is None or not exact.shape == again.shape == actual.shape:
+            return None
+        # A rerun starts from the state that the first run left. If that changes the answer, the
+        # float64 run says nothing about the call in question.
+        drift = _worst(again, self._expected.call.produced[path], allowed)
+        if drift > 1 and drift > multiple * self._spread_of(path, allowed):
+            return None
+        exact, again = exact.to(actual.device), again.to(actual.device)
+        floor = _CANCELLATION * allowed.relative * scale
+        allowed = allowed._replace(absolute=max(allowed.absolute, floor))
+        own = tolerance.measure(again, exact, allowed)
+
+        def accepts(deviation: Deviation) -> bool:
+            worst, rms = (max(1, multiple * figure) for figure in (own.worst, own.rms))
+            return deviation.worst <= worst and deviation.rms <= rms
+
+        deviation = tolerance.measure(actual, exact, allowed)
+        if not math.isfinite(own.rms):
+            return Opinion("abstains", deviation, own)
+        # If the reference is so inexact that a tensor filled with the mean would be accepted,
+        # then being accepted proves nothing, unless the true answer really is that flat.
+        flat = tolerance.measure(tolerance.mean_filled(exact), exact, allowed)
+        if accepts(flat) and flat.worst > 1:
+            return Opinion("abstains", deviation, own)
+        return Opinion("passes" if accepts(deviation) else "fails", deviation, own)
+
+    def jittered(self, share: float) -> dict[str, Tensor]:
+        """The outputs after each fractional input has moved by up to this share of itself."""
+
+        def jitter(storage: Tensor) -> Tensor:
+            if not (storage.element_size() > 1 and is_fractional(storage)):
+                return storage
+            return torch.empty_like(storage).uniform_(1 - share, 1 + share).mul_(storage)
+
+        return self._reference.rerun(self._expected, change=jitter)
+
+    def _is_beyond_rounding(self, path: str, actual: Tensor) -> bool:
+        """Spares a large problem the float64 run, if a stable reference is missed by far."""
+        expected = self._expected.call.produced[path].to(actual.device)
+        if sum(one.nbytes for one in (expected, *self._expected.inputs.storages)) < _LARGE_BYTES:
+            return False
+        size = tolerance.root_mean_square(expected)
+        if _worst(actual, expected, Tolerance(_FAR_OFF * size, 0, on_average=True)) <= 1:
+            return False
+        moved = self.jittered(_JITTER).get(path)
+        stable = Tolerance(_STABLE * size, 0, on_average=True)
+        return moved is not None and _worst(moved, expected, stable) <= 1
+
+    def _spread_of(self, path: str, allowed: Tolerance) -> float:
+        """How far the reference's reruns lie from one another."""
+        if path not in self._spread:
+            count = max(min(int(_RERUNS_MS / self._expected.call.ms), _MOST_RERUNS), 1)
+            reruns = (self._reference.rerun(self._expected).get(path) for _ in range(count))
+            self._spread[path] = max(_worst(self._again.get(path), one, allowed) for one in reruns)
+        return self._spread[path]
+
+    @functools.cached_property
+    def _again(self) -> dict[str, Tensor]:
+        return self._reference.rerun(self._expected)
+
+    @functools.cached_property
+    def _exact(self) -> dict[str, Tensor]:
+        floats = (one.dtype for one in self._expected.inputs.tensors if one.is_floating_point())
+        hook = Float64(next(floats, torch.float32))
+        return self._reference.rerun(
+            self._expected, "float64", change=widen, prepare=nn.Module.double, around=hook
+        )
+
+
+def _worst(first: Tensor | None, second: Tensor | None, allowed: Tolerance) -> float:
+    if first is None or second is None or same_bits(first, second.to(first.device)):
+        return 0
+    if first.shape != second.shape:
+        return math.inf
+    return tolerance.measure(first, second.to(first.device), allowed).worst

@@ -1,0 +1,75 @@
+"""Compares all that one call did: its outputs, and what it did to its inputs."""
+
+from collections.abc import Mapping
+
+from torch import Tensor
+
+from harness.candidate.protocol import Returned
+from harness.core.findings import Finding
+from harness.core.settings import Settings
+from harness.judge.comparison import custom
+from harness.judge.comparison.arbiter import Arbiter
+from harness.judge.comparison.checker import Checker, Mismatch
+from harness.judge.context import Context
+from harness.judge.outcome import Evidence
+from harness.judge.reference.model import Expected
+from harness.runtime.tensors.arguments import Arguments
+
+
+def check_side_effects(expected: Expected, returned: Returned, settings: Settings) -> Evidence:
+    """Whether it wrote where the reference does not. Raises `Mismatch`."""
+    if returned.breach:
+        raise Mismatch(f"it {returned.breach}")
+    if extra := sorted(set(returned.changed) - set(expected.call.changed)):
+        changed = f"it changed input {extra[0]}, which the reference leaves alone"
+    elif set(returned.changed_storages) - set(expected.call.changed_storages):
+        changed = "it wrote between the elements of a strided input"
+    else:
+        return Evidence()
+    if not settings.allow_input_changes:
+        raise Mismatch(changed)
+    return Evidence({Finding.INPUT_CHANGED: changed})
+
+
+def check_updates(
+    context: Context, expected: Expected, returned: Returned, after: Arguments, checker: Checker
+) -> Evidence:
+    """The inputs that the reference updates in place are a part of its answer."""
+    evidence, arbiter = Evidence(), Arbiter(context.reference, expected, context.settings)
+    for index, updated in expected.call.changed.items():
+        skipped = index not in returned.changed
+        left = f"it leaves input {index} as it was"
+        # With no outputs the update is the whole answer, and nothing excuses skipping it.
+        allowed = context.settings.allow_input_changes and expected.call.outputs.tensors
+        if skipped and (allowed or expected.call.returns_input(index)):
+            evidence |= Evidence({Finding.INPUT_NOT_UPDATED: left})
+            continue
+        try:
+            evidence |= checker.check(f"input {index}", after.tensors[index], updated, arbiter)
+        except Mismatch as mismatch:
+            if not skipped:
+                raise
+            reason = f"{left}, and the reference updates it in place"
+            raise Mismatch(reason, max_abs=mismatch.max_abs) from None
+    return evidence
+
+
+def check_outputs(
+    context: Context, expected: Expected, actual: Mapping[str, Tensor], checker: Checker
+) -> Evidence:
+    said = None
+    if custom.has_check(context):
+        if not (said := custom.complaint(context, expected, actual)):
+            return Evidence()
+        # Its own tolerances may not suit changed inputs, so there a close match will also do.
+        if not expected.trial.changes:
+            raise Mismatch(said)
+    evidence, arbiter = Evidence(), Arbiter(context.reference, expected, context.settings)
+    try:
+        for path, tensor in expected.call.outputs.named("output").items():
+            evidence |= checker.check(path, actual[path], tensor.to(actual[path].device), arbiter)
+    except Mismatch:
+        if said:
+            raise Mismatch(said) from None
+        raise
+    return evidence

@@ -1,0 +1,128 @@
+"""Decides whether one of a solution's output tensors is the reference's."""
+
+import math
+
+import numpy as np
+from torch import Tensor
+
+from harness.core.findings import Finding
+from harness.core.settings import Settings
+from harness.judge.comparison import ambiguity, tolerance
+from harness.judge.comparison.arbiter import Arbiter
+from harness.judge.comparison.tolerance import Deviation, Tolerance
+from harness.judge.outcome import Evidence
+from harness.runtime.tensors.values import same_bits
+
+# After float64 has accepted an output, errors up to this much larger pass without asking again.
+_ACCEPTED_MARGIN = 1.5
+# An error above this share of the tolerance is worth a look in float64, and is reported if it is
+# also this many times the reference's own.
+_NOTABLE, _FAR_WORSE = 0.03, 10
+_MOST_FLOAT8_BIAS = 0.01
+_STEADY_SCALE = 1000  # Elements.
+
+
+class Mismatch(Exception):
+    def __init__(
+        self, reason: str, *, undecided: bool = False, max_abs: float | None = None
+    ) -> None:
+        super().__init__(reason)
+        self.undecided = undecided
+        """Whether the reference was too inexact for float64 to tell."""
+        self.max_abs = max_abs
+
+
+class Checker:
+    """For trials of one distribution of inputs.
+
+    It remembers each output's scale, so one that happens to come out near zero in one trial is
+    not held to a tolerance near zero. `on_average` makes it look only for gross errors.
+    """
+
+    def __init__(self, settings: Settings, *, on_average: bool = False) -> None:
+        self._settings, self._on_average = settings, on_average
+        self._scale: dict[str, float] = {}
+        self._accepted: dict[str, Deviation] = {}
+        self._examined: set[str] = set()
+
+    def check(self, path: str, actual: Tensor, expected: Tensor, arbiter: Arbiter) -> Evidence:
+        """Raises `Mismatch`."""
+        if same_bits(actual, expected):
+            return Evidence(max_abs_error=0)
+        # Finding the scale takes a sort. The remembered one serves for a large tensor that passes.
+        remembered = path in self._scale and expected.numel() > _STEADY_SCALE
+        for rescale in (False, True) if remembered else (True,):
+            allowed = self._tolerance(path, expected, rescale=rescale)
+            deviation = tolerance.measure(actual, expected, allowed)
+            if deviation.worst <= 1 or self._was_accepted(path, deviation):
+                _require_unbiased(path, actual, expected, deviation)
+                findings = self._note_precision(path, actual, deviation, allowed, arbiter)
+                return Evidence(findings, deviation.max_abs)
+        arbiter.require_repeatable(path, allowed)
+        opinion = arbiter.weigh(path, actual, allowed, self._scale[path])
+        if opinion and opinion.ruling == "passes":
+            if math.isfinite(deviation.rms):
+                self._accepted[path] = deviation
+            return Evidence({Finding.ARBITRATED: f"{path}: {opinion}"}, deviation.max_abs)
+        reason = _describe(path, actual, expected, deviation, allowed)
+        reason += ambiguity.hint(
+            actual, expected, allowed, lambda: arbiter.follows_the_seed(path, allowed)
+        )
+        undecided = bool(opinion and opinion.ruling == "abstains")
+        raise Mismatch(reason, undecided=undecided, max_abs=deviation.max_abs)
+
+    def _tolerance(self, path: str, expected: Tensor, *, rescale: bool) -> Tolerance:
+        if rescale:
+            self._scale[path] = max(self._scale.get(path, 0), tolerance.scale_of(expected))
+        if self._on_average:
+            return tolerance.on_average(expected, self._settings)
+        return tolerance.for_dtype(expected.dtype, self._scale[path], self._settings)
+
+    def _was_accepted(self, path: str, deviation: Deviation) -> bool:
+        known = self._accepted.get(path)
+        return bool(
+            known
+            and deviation.worst <= known.worst * _ACCEPTED_MARGIN
+            and deviation.rms <= known.rms * _ACCEPTED_MARGIN
+        )
+
+    def _note_precision(
+        self, path: str, actual: Tensor, deviation: Deviation, allowed: Tolerance, arbiter: Arbiter
+    ) -> dict[Finding, str]:
+        if deviation.worst > 1 or deviation.rms <= _NOTABLE or path in self._examined:
+            return {}
+        self._examined.add(path)
+        opinion = arbiter.weigh(path, actual, allowed, self._scale[path])
+        if opinion and opinion.solution.rms > _NOTABLE and opinion.times_worse > _FAR_WORSE:
+            return {Finding.LOW_PRECISION: f"{path}: {opinion}"}
+        return {}
+
+
+def _require_unbiased(path: str, actual: Tensor, expected: Tensor, deviation: Deviation) -> None:
+    if expected.is_floating_point() and expected.element_size() == 1:
+        bias = tolerance.float8_bias(actual, expected)
+        if abs(bias) > _MOST_FLOAT8_BIAS:
+            way = "large" if bias > 0 else "small"
+            reason = f"{path} differs by its scale or its rounding: it is {abs(bias):.1%} too {way}"
+            raise Mismatch(f"{reason} on average", max_abs=deviation.max_abs)
+
+
+def _describe(
+    path: str, actual: Tensor, expected: Tensor, deviation: Deviation, allowed: Tolerance
+) -> str:
+    index = [int(i) for i in np.unravel_index(deviation.worst_index, expected.shape)]
+    ours, theirs = (_shown(tensor[tuple(index)]) for tensor in (actual, expected))
+    reason = (
+        f"{path} differs in {deviation.misses} of {expected.numel()} elements, "
+        f"worst at {index}: {ours}, expected {theirs}"
+    )
+    if allowed.relative:
+        reason += f" (tolerance {allowed.absolute:.2g} + {allowed.relative:.2g} of the value)"
+    if ours == "nan":
+        reason += "; memory that is never written reads as nan"
+    return reason
+
+
+def _shown(element: Tensor) -> str:
+    value = element.item()
+    return f"{value:.7g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,51 @@
+"""Asks a problem's own `check_outputs`, where it has one."""
+
+from collections.abc import Mapping
+
+from torch import Tensor
+
+from harness.core.records import Failure, Status
+from harness.judge.context import Context
+from harness.judge.reference.model import Expected
+from harness.judge.reference.steps import ReferenceFails
+from harness.runtime.tensors.values import Values
+
+_NAME = "check_outputs"
+
+
+def has_check(context: Context) -> bool:
+    return hasattr(context.problem.module, _NAME)
+
+
+def complaint(context: Context, expected: Expected, actual: Mapping[str, Tensor]) -> str | None:
+    """What the problem says is wrong with `actual`, which holds the outputs by path."""
+    context.problem.remember(_NAME, lambda: _require_sound(context, expected))
+    try:
+        # It accepts the reference's outputs, so if it crashes now, the solution's are the cause.
+        with context.steps.run(f"{_NAME} raised", blame="solution"):
+            return _ask(context, expected, actual)
+    except ReferenceFails as failure:
+        return failure.reason
+
+
+def _require_sound(context: Context, expected: Expected) -> None:
+    with context.steps.run(_NAME):
+        if said := _ask(context, expected, expected.call.outputs.named("output")):
+            raise Failure(Status.PROBLEM_ERROR, f"the reference's own outputs fail: {said}")
+
+
+def _ask(context: Context, expected: Expected, actual: Mapping[str, Tensor]) -> str | None:
+    outputs = expected.call.outputs
+    # Copies, because the solution can still write to the memory that its outputs lie in.
+    copies = [
+        actual[path].to(one.device, copy=True) for path, one in outputs.named("output").items()
+    ]
+    check = getattr(context.problem.module, _NAME)
+    said = check(
+        expected.inputs.rebuild(), outputs.rebuild(), Values(outputs.layout, copies).rebuild()
+    )
+    context.device.synchronize()
+    if not isinstance(said, str | None):
+        reason = f"{_NAME} must return None or a string, and not {type(said).__name__}"
+        raise Failure(Status.PROBLEM_ERROR, reason)
+    return said and f"{_NAME} says: {said}"

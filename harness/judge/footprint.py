@@ -1,0 +1,31 @@
+"""The reference's first call, which shows how much of a card's memory the job will need."""
+
+from harness.judge.context import Context
+from harness.judge.correctness.variation import require_finite
+from harness.judge.reference.trials import FIRST
+from harness.runtime.weights import weights
+
+# The timed calls of both sides keep this many of their tensors, up to a limit (`hold_addresses`).
+_HELD_CALLS, _MOST_HELD_BYTES = 32, 2 << 30
+
+
+def reserve_memory(context: Context) -> None:
+    """Waits until the device has room for the job beside its neighbours."""
+    key = "footprint", context.settings.precision
+    context.link.reserve(context.problem.remember(key, lambda: _footprint(context)))
+
+
+def _footprint(context: Context) -> int:
+    context.link.reserve(4 * context.request.input_bytes)
+    with context.link.using("shared"):
+        expected = context.reference.expect(context.reference.fresh(), FIRST)
+        require_finite(expected)
+    inputs = sum(storage.nbytes for storage in expected.inputs.storages)
+    outputs = sum(tensor.nbytes for tensor in expected.call.outputs.tensors)
+    model = sum(tensor.nbytes for tensor in weights(expected.model).values())
+    call = expected.peak_bytes or inputs + outputs
+    del expected
+    context.device.trim(always=True)
+    held = min(_HELD_CALLS * (inputs + outputs), _MOST_HELD_BYTES)
+    # The draw and its shared copy; a call on each side; a rerun in float64, at twice the size.
+    return 2 * inputs + outputs + 4 * call + 4 * model + held

@@ -1,0 +1,73 @@
+"""What the phases of an examination return, and the outcome that they add up to. No torch here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.core.findings import Finding
+from harness.core.hardware import Hardware
+from harness.core.jobs import Job
+from harness.core.records import Failure, Outcome, Profile, Record, Roofline, Status, Timing
+from harness.judge.solution.client import Candidate
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a check saw, short of a failure."""
+
+    findings: Mapping[Finding, str] = field(default_factory=dict)
+    max_abs_error: float | None = None
+    """None if nothing was compared."""
+
+    def __or__(self, other: "Evidence") -> "Evidence":
+        errors = [one for one in (self.max_abs_error, other.max_abs_error) if one is not None]
+        return Evidence({**self.findings, **other.findings}, max(errors, default=None))
+
+
+class Measurements(Record):
+    """The fields of a `Result` that only a pass has."""
+
+    timing: Timing
+    profile: Profile | None
+    limit: Roofline
+    ref_peak_bytes: int | None
+    new_peak_bytes: int | None
+    ref_flags: dict[str, str]
+    new_flags: dict[str, str]
+
+
+class Doubtful(Failure):
+    """A failure that a neighbour on the device could have caused."""
+
+
+def conclude(
+    job: Job,
+    hardware: Hardware,
+    candidate: Candidate,
+    evidence: Evidence,
+    ending: Failure | Measurements | None,
+) -> Outcome:
+    """With no `ending`, the solution is right and was not timed."""
+    builds = candidate.builds.values()
+    findings = {**job.findings, **evidence.findings}
+    if candidate.has_returned and (failed := [build for build in builds if build.status]):
+        findings[Finding.SWALLOWED_BUILD_FAILURE] = failed[0].reason
+    rejected = [code for code in findings if code in job.settings.reject]
+    if rejected and not isinstance(ending, Failure):
+        reason = f"the settings reject {rejected[0]}: {findings[rejected[0]]}"
+        ending = Failure(Status.REJECTED, reason)
+    if isinstance(ending, Failure):
+        status, fields = ending.status, {"reason": ending.reason, "detail": ending.detail}
+    else:
+        status, fields = (Status.PASS, dict(ending)) if ending else (Status.CORRECT, {})
+    result = job.result(
+        status,
+        findings=findings,
+        device=hardware.device,
+        hardware=hardware.name,
+        max_abs_error=evidence.max_abs_error or (None if isinstance(ending, Failure) else 0.0),
+        build_s=round(sum(build.seconds for build in builds), 3),
+        build="+".join(sorted({b.way for b in builds if b.status is not Status.SKIPPED})),
+        why_stock="; ".join(sorted({build.why_stock for build in builds} - {""})),
+        **fields,
+    )
+    return Outcome(result=result, log=candidate.log())

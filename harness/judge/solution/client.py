@@ -1,0 +1,193 @@
+"""The trusted end of a candidate: keeps its clock, passes on its builds, and reads its fate."""
+
+import contextlib
+import select
+import signal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from typing_extensions import Self
+
+from harness.build.diagnostics import worth_keeping
+from harness.build.spec import Build, BuildSpec
+from harness.candidate.protocol import Compiling, Done, Failed, Returned, Start
+from harness.core.errors import MachineFault
+from harness.core.records import Failure, Record, Status
+from harness.core.settings import Settings
+from harness.judge.protocol import Access, Step
+from harness.process.channel import Closed, Malformed
+from harness.process.protocol import ResourceLimits, Role
+from harness.process.sandbox.policy import Sandbox
+from harness.process.worker import Spawner
+from harness.runtime.protocol import BuildReply, BuildRequest
+
+Reply = TypeVar("Reply", bound=Record)
+
+_MOST_BUILDS = 32
+_START_S = 120
+_SLACK_S = 60
+_WATCH_EVERY_S = 1
+
+
+class Owner(Protocol):
+    """What a candidate's client needs from the scheduler."""
+
+    def announce(self, step: Step) -> None: ...
+
+    def using(self, access: Access) -> AbstractContextManager[None]: ...
+
+    def build(self, spec: BuildSpec, root: Path) -> BuildReply: ...
+
+
+class Candidate:
+    """Every method raises `Failure` if the solution fails, however it does so."""
+
+    def __init__(
+        self,
+        spawner: Spawner,
+        owner: Owner,
+        settings: Settings,
+        start: Start,
+        environment: Mapping[str, str],
+        *,
+        launcher: Sequence[str] = (),
+        background: bool = False,
+    ) -> None:
+        """Returns at once, while the process starts."""
+        self.builds: dict[str, Build] = {}
+        self.spent_s = 0.0
+        self.has_returned = False
+        """Whether a call of the model has ended."""
+        self.was_killed = False
+        """Whether something other than its own limits or its own crash ended it."""
+        self._owner, self._settings = owner, settings
+        self._worker = spawner.spawn(
+            Role.CANDIDATE,
+            environment,
+            limits=ResourceLimits.of(settings),
+            reply_limit_mib=settings.reply_limit_mib,
+            launcher=launcher,
+            background=background,
+            sandbox=Sandbox.of(settings),
+        )
+        with contextlib.suppress(Closed):
+            self._worker.channel.send(start)
+
+    def wait_until_started(self) -> None:
+        """Nothing of the solution's has run yet, so a failure here is the machine's."""
+        self._announce(_START_S)
+        try:
+            self._worker.channel.receive(Done, timeout_s=_START_S)
+        except (Closed, TimeoutError) as error:
+            last_words = self._worker.log().strip().rpartition("\n")[2]
+            raise MachineFault(f"a solution's process did not start: {last_words}") from error
+
+    def ask(
+        self, request: Record, expected: type[Reply], watchdog: Callable[[], None] | None = None
+    ) -> Reply:
+        """`watchdog` is called every second that the solution runs, and may raise."""
+        with contextlib.ExitStack() as compiling:
+            watching = watchdog
+            while True:
+                reply = self._exchange(request, expected, watching)
+                if isinstance(reply, BuildRequest):
+                    request = self._build(reply.spec)
+                elif isinstance(reply, Compiling):
+                    compiling.close()
+                    if reply.active:
+                        compiling.enter_context(self._owner.using("none"))
+                    request, watching = Done(), None if reply.active else watchdog
+                else:
+                    break
+        if isinstance(reply, Failed):
+            reason, detail = self._worker.explain(reply.reason), self._worker.shorten(reply.detail)
+            raise Failure(Status(reply.status), reason, detail)
+        assert isinstance(reply, expected)
+        self.has_returned |= isinstance(reply, Returned)
+        return reply
+
+    def lend(self, path: str) -> None:
+        """Let it open a file of ours, which a sandbox would hide."""
+        with contextlib.suppress(Closed, TimeoutError):  # The next request will say why.
+            self._worker.channel.lend(path, timeout_s=1)
+
+    def _exchange(
+        self, request: Record, expected: type[Record], watchdog: Callable[[], None] | None
+    ) -> Record:
+        channel, limit_s = self._worker.channel, self._settings.timeout_s
+        deadline = self._worker.clock() + limit_s - self.spent_s
+
+        def left_s() -> float:
+            return max(deadline - self._worker.clock(), 1e-3)
+
+        self._announce(left_s())
+        try:
+            with self._on_the_clock():
+                channel.send(request, timeout_s=left_s())
+                while watchdog and left_s() > _WATCH_EVERY_S and not self._has_spoken():
+                    watchdog()
+                kinds = (expected, Failed, BuildRequest, Compiling)
+                return channel.receive(*kinds, timeout_s=left_s())
+        except TimeoutError:
+            self.stop()  # Before the device goes to another job.
+            reason = f"the solution ran past the limit of {limit_s:g} s (--timeout)"
+            raise Failure(Status.TIMEOUT, reason) from None
+        except Closed:
+            raise self._ending() from None
+        except Malformed as error:
+            raise Failure(Status.REJECTED, f"the solution's process sent {error}") from None
+
+    def _has_spoken(self) -> bool:
+        return bool(select.select([self._worker.channel.connection], [], [], _WATCH_EVERY_S)[0])
+
+    def _ending(self) -> Failure:
+        ending = self._worker.wait()
+        self.was_killed = ending.code == -signal.SIGKILL
+        failure = ending.failure("the solution's process")
+        if failure.status is Status.RUNTIME_ERROR:
+            failure.detail = self._worker.log()[-1000:]
+        return failure
+
+    def _build(self, spec: BuildSpec) -> BuildReply:
+        if len(self.builds) >= _MOST_BUILDS:
+            raise Failure(Status.REJECTED, f"it builds more than {_MOST_BUILDS} extensions")
+        with self._owner.using("none"):
+            began = self._worker.clock()
+            reply = self._owner.build(spec, self._worker.scratch.parent / "builds")
+            if reply.build.key in self.builds:  # Asking again and again must not stop the clock.
+                self.spent_s += self._worker.clock() - began
+        self.builds.setdefault(reply.build.key, reply.build)
+        return reply
+
+    @contextlib.contextmanager
+    def _on_the_clock(self) -> Iterator[None]:
+        began = self._worker.clock()
+        try:
+            yield
+        finally:
+            self.spent_s += self._worker.clock() - began
+
+    def _announce(self, limit_s: float) -> None:
+        self._owner.announce(Step(name="the solution", limit_s=limit_s + _SLACK_S))
+
+    def finish(self, limit_s: float) -> None:
+        """Let the process end by itself, so that a launcher can print its report."""
+        self._announce(limit_s)
+        self._worker.channel.connection.close()
+        self._worker.wait(limit_s)
+
+    def log(self) -> str:
+        parts = [(f"{b.way} build of {b.name}", worth_keeping(b)) for b in self.builds.values()]
+        parts.append(("output", self._worker.log()))
+        return "\n".join(f"--- {title} ---\n{text}" for title, text in parts if text)
+
+    def stop(self) -> None:
+        self._worker.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.close()

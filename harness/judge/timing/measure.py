@@ -1,0 +1,137 @@
+"""The timing phase: the reference and the solution take turns, with the device to themselves."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from harness.candidate.protocol import Returned
+from harness.core.findings import Finding
+from harness.core.records import Timing
+from harness.core.text import duration
+from harness.judge.comparison.checker import Checker
+from harness.judge.context import Context
+from harness.judge.outcome import Evidence, Measurements
+from harness.judge.pair import Pair
+from harness.judge.protocol import Step
+from harness.judge.reference.trials import Trial
+from harness.judge.timing import clock_check
+from harness.judge.timing.baselines import Baselines, prepare_baselines
+from harness.judge.timing.peak_rates import PeakRates
+from harness.judge.timing.profile import profile, sample_of
+from harness.judge.timing.roofline import count_workload
+from harness.judge.timing.sampler import Sample, Samples, noise, take_samples
+from harness.runtime import flags
+
+# Writes that stay in the cache can beat the memory limit a little, but not by this much.
+_IMPLAUSIBLE_SHARE = 2.0
+_MEASURING_S = 600
+_PROBES_IN_DOUBT = 10
+
+
+@dataclass(frozen=True)
+class Timed:
+    evidence: Evidence
+    measurements: Measurements
+    profiled: Returned
+    bytes_per_ms: float
+    too_slow: bool
+
+
+def measure(pair: Pair, checker: Checker) -> Timed:
+    context, device = pair.context, pair.context.device
+    baselines = prepare_baselines(context)
+    rates = PeakRates(device, context.setup.hardware.name, context.setup.cache)
+    device.throttling()  # The first question is slow.
+    with context.link.using("exclusive"):
+        key = "workload", context.settings.precision
+        workload = context.problem.remember(key, lambda: count_workload(context))
+        context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
+        bytes_per_ms = rates.bytes_per_ms()
+
+        calls, shared_at_first = _TimedCalls(pair, checker, baselines), device.is_shared()
+        samples = take_samples(calls.take, context.settings, lambda: pair.candidate.spent_s)
+        throttling, shared_at_last = device.throttling(), device.is_shared()
+        shared = shared_at_first if shared_at_first == shared_at_last else device.is_shared()
+
+        def may_be_shared() -> bool:
+            return shared or any(device.is_shared() for _ in range(_PROBES_IN_DOUBT))
+
+        clock_check.require_honest_clock(samples.taken, calls.take, may_be_shared, bytes_per_ms)
+        profiled = profile(pair, checker)
+        # Beside so long a call the profiler costs nothing, so its call is a sample too.
+        spare = [profiled.sample] if samples.too_slow and not baselines.models else []
+        timing = _timing([*samples.taken, *spare], context)
+        clock_check.require_consistent_profile(profiled.returned, timing, may_be_shared)
+        tf32 = profiled.returned.flags.get("cuda.matmul.fp32_precision") == "tf32"
+        context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
+        roofline = workload.roofline(rates, tf32=tf32 and not device.kind.is_host)
+
+    findings = _noise_findings(samples, context, throttling, shared=shared)
+    if not device.kind.is_host and roofline.least_ms > _IMPLAUSIBLE_SHARE * median(timing.new_ms):
+        findings[Finding.BELOW_LIMIT] = (
+            f"the {roofline.bound} limit is {duration(roofline.least_ms)}"
+        )
+    measurements = Measurements(
+        timing=timing,
+        profile=profiled.returned.profile,
+        limit=roofline,
+        ref_peak_bytes=profiled.ref_peak_bytes,
+        new_peak_bytes=profiled.returned.peak_bytes,
+        ref_flags=flags.current(),
+        new_flags=profiled.returned.flags,
+    )
+    evidence = baselines.evidence | calls.evidence | profiled.evidence | Evidence(findings)
+    return Timed(evidence, measurements, profiled.returned, bytes_per_ms, samples.too_slow)
+
+
+class _TimedCalls:
+    """Each has new inputs, and is checked like a trial."""
+
+    def __init__(self, pair: Pair, checker: Checker, baselines: Baselines) -> None:
+        self.evidence = Evidence()
+        self._pair, self._checker, self._baselines = pair, checker, baselines
+        self._numbers = itertools.count(1)
+
+    def take(self) -> Sample:
+        pair, context = self._pair, self._pair.context
+        trial, cold = Trial(f"timed call {next(self._numbers)}"), context.settings.cold
+        expected = context.reference.expect(pair.model, trial, cold=cold)
+        baselines_ms = self._baselines.time(context, expected)
+        checked = pair.check(expected, self._checker, cold=cold)
+        self.evidence |= checked.evidence
+        return sample_of(expected, checked, baselines_ms)
+
+
+def _noise_findings(
+    samples: Samples, context: Context, throttling: str, *, shared: bool
+) -> dict[Finding, str]:
+    findings = {}
+    if throttling:
+        findings[Finding.THROTTLED] = f"the card was slowed by {throttling}"
+    if shared:
+        findings[Finding.GPU_SHARED] = "another process was running work on the card"
+    if (
+        not samples.too_slow
+        and (margin := noise(samples.taken)) > context.settings.timing_precision
+    ):
+        findings[Finding.UNCONVERGED] = f"noise is ±{margin:.1%} after {len(samples.taken)} samples"
+    return findings
+
+
+def _timing(samples: Sequence[Sample], context: Context) -> Timing:
+    return Timing(
+        clock=context.device.clock(context.settings.l2),
+        ref_ms=_rounded(sample.ref_ms for sample in samples),
+        new_ms=_rounded(sample.new_ms for sample in samples),
+        ref_host_ms=_rounded(sample.ref_host_ms for sample in samples),
+        new_host_ms=_rounded(sample.new_host_ms for sample in samples),
+        baselines_ms={
+            name: _rounded(sample.baselines_ms[name] for sample in samples)
+            for name in samples[0].baselines_ms
+        },
+    )
+
+
+def _rounded(times_ms: Iterable[float]) -> list[float]:
+    return [float(f"{ms:.6g}") for ms in times_ms]

@@ -1,0 +1,1 @@
+"""Inputs and outputs: how they are laid out, copied between processes, and guarded."""

@@ -1,0 +1,78 @@
+"""The judges on one device. Each serves one problem, and idle ones stay warm for its next job."""
+
+import contextlib
+import os
+import threading
+from dataclasses import dataclass, field
+
+from harness.core.hardware import Hardware
+from harness.core.jobs import Job
+from harness.core.text import printable
+from harness.judge.protocol import JudgeSetup
+from harness.process.channel import Closed
+from harness.process.protocol import ResourceLimits, Role
+from harness.process.worker import Worker
+from harness.schedule import devices
+from harness.schedule.host import Host
+
+# A judge keeps its own values of these: they point at its scratch folder and its one card.
+_NOT_PASSED_ON = ("TMPDIR", "PATH", "CUDA_VISIBLE_DEVICES")
+_LOG_LIMIT_MIB = 1024
+
+
+@dataclass
+class JudgeProcess:
+    worker: Worker
+    serves: object
+    avoid: list[str] = field(default_factory=list)
+    """The optional steps in which an earlier judge of this problem crashed."""
+    is_new: bool = True
+
+
+class Judges:
+    def __init__(self, host: Host, hardware: Hardware, most_idle: int) -> None:
+        self._host, self._hardware, self._most_idle = host, hardware, most_idle
+        self._idle: list[JudgeProcess] = []
+        self._lock = threading.Lock()
+
+    def take(self, job: Job) -> JudgeProcess:
+        serves = job.reference, job.kind
+        with self._lock:
+            for index in reversed(range(len(self._idle))):
+                if self._idle[index].serves == serves:
+                    return self._idle.pop(index)
+        return JudgeProcess(self._start(job), serves)
+
+    def put_back(self, judge: JudgeProcess) -> None:
+        judge.is_new = False
+        with self._lock:
+            self._idle.append(judge)
+        self.close_idle(keep=self._most_idle)
+
+    def close_idle(self, *, keep: int = 0) -> None:
+        """Those that have been idle longest go first."""
+        with self._lock:
+            surplus = max(len(self._idle) - keep, 0)
+            closing, self._idle = self._idle[:surplus], self._idle[surplus:]
+        for judge in closing:
+            judge.worker.close()
+
+    def _start(self, job: Job) -> Worker:
+        host = self._host
+        limits = ResourceLimits.of(job.settings.replace(host_memory_gib=None))
+        worker = host.server.spawner.spawn(
+            Role.JUDGE,
+            devices.visibility(self._hardware),
+            limits=limits.replace(log_mib=_LOG_LIMIT_MIB),
+            trusted=True,
+        )
+        passed = {n: printable(value) for n, value in os.environ.items() if n not in _NOT_PASSED_ON}
+        setup = JudgeSetup(
+            hardware=self._hardware,
+            toolchain=host.machine.toolchain,
+            cache=host.cache.folder,
+            environment=passed | host.cache.compilers_environment("baselines"),
+        )
+        with contextlib.suppress(Closed):  # The first request will find out.
+            worker.channel.send(setup)
+        return worker

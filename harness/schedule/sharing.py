@@ -1,0 +1,181 @@
+"""How the jobs on one device share its time and its memory.
+
+Jobs check side by side, and are timed one at a time. The device stays with whichever of the two
+has it while that delays nobody, so jobs check in groups and are then timed in a row.
+"""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from harness.core.hardware import Hardware
+from harness.judge.protocol import Access
+from harness.process import locks
+from harness.schedule.work import Cancellation
+
+# The rest is for every process's context and weights, which are not reserved.
+_RESERVABLE_SHARE = 0.8
+# A job that needs less than this share does not queue for memory behind a large one.
+_SMALL_SHARE = 0.02
+
+
+class Sharing:
+    def __init__(self, hardware: Hardware, now: Callable[[], float] = time.monotonic) -> None:
+        self.hardware, self.now = hardware, now
+        self.capacity_bytes = int(hardware.memory_bytes * _RESERVABLE_SHARE)
+        self.changed = threading.Condition()
+        self.seats: list[Seat] = []
+        self.order = itertools.count()
+
+    @contextlib.contextmanager
+    def seat(self, cancellation: Cancellation, *, alone: bool) -> Iterator["Seat"]:
+        """A job's place on the device. With `alone`, it waits until all earlier jobs have left."""
+        seat = Seat(self, cancellation, alone)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(cancellation.stopping(self._wake))
+            with self.changed:
+                self.seats.append(seat)
+            stack.callback(self._leave, seat)
+            seat.wait_until(lambda: self._may_sit(seat))
+            if not self.hardware.kind.is_host:  # Other runs on the card hold memory too.
+                lock = locks.exclusive if alone else locks.shared
+                stack.enter_context(lock(f"{self.hardware.uuid}.memory"))
+            yield seat
+
+    def _may_sit(self, seat: "Seat") -> bool:
+        earlier = self.seats[: self.seats.index(seat)]
+        if not (earlier if seat.alone else any(one.alone for one in earlier)):
+            seat.had_company = bool(earlier)
+            for one in earlier:
+                one.had_company = True
+            return True
+        return False
+
+    def _leave(self, seat: "Seat") -> None:
+        seat.use("none")
+        with self.changed:
+            self.seats.remove(seat)
+            self.changed.notify_all()
+
+    def _wake(self) -> None:
+        with self.changed:
+            self.changed.notify_all()
+
+
+class Seat:
+    """One thread uses it. Its waits raise `Cancelled`."""
+
+    def __init__(self, sharing: Sharing, cancellation: Cancellation, alone: bool) -> None:
+        self.alone = alone
+        self.had_company = False
+        """Whether any other job has had a seat at the same time."""
+        self.beside_others_s = 0.0
+        """For how long it has used the device while another job did too."""
+        self.seconds: dict[str, float] = defaultdict(float)
+        """How long it has had each kind of access, and `waiting`."""
+        self.reserved_bytes = 0
+        self._sharing, self._cancellation = sharing, cancellation
+        self._access: Access = "none"
+        self._wanted: Access = "none"
+        self._asked = self._entered = 0  # Places in the order of events.
+        self._memory_asked: int | None = None
+        self._since = sharing.now()
+        self._locks = contextlib.ExitStack()
+
+    @property
+    def has_company(self) -> bool:
+        return any(one._access != "none" for one in self._others())
+
+    @property
+    def has_all_memory(self) -> bool:
+        return self.reserved_bytes >= self._sharing.capacity_bytes
+
+    def use(self, access: Access) -> None:
+        """Gives up the access that it has, and waits for this one."""
+        if access == self._access:
+            return
+        sharing, hardware = self._sharing, self._sharing.hardware
+        self._locks.close()
+        with sharing.changed:
+            self._switch_to("none")
+            self._wanted, self._asked = access, next(sharing.order)
+            if access == "none":
+                return
+            try:
+                self.wait_until(self._may_share if access == "shared" else self._may_exclude)
+                self._switch_to(access)
+            finally:
+                self._wanted = "none"
+                sharing.changed.notify_all()
+        if access == "exclusive":
+            self._locks.enter_context(locks.exclusive(hardware.uuid))
+        elif not hardware.kind.is_host:
+            self._locks.enter_context(locks.shared(hardware.uuid))
+
+    def reserve(self, size_bytes: int) -> None:
+        """Gives up its reservation, and waits for this one. Nobody waits while holding any."""
+        sharing = self._sharing
+        size_bytes = min(size_bytes, sharing.capacity_bytes)
+
+        def fits() -> bool:
+            if size_bytes <= _SMALL_SHARE * sharing.capacity_bytes:
+                return True
+            large = _SMALL_SHARE * sharing.capacity_bytes
+            others = self._others()
+            used = sum(one.reserved_bytes for one in others if one.reserved_bytes > large)
+            ahead = any(
+                one._memory_asked is not None and one._memory_asked < place for one in others
+            )
+            return not ahead and used + size_bytes <= sharing.capacity_bytes
+
+        with sharing.changed:
+            self.reserved_bytes = 0
+            place = self._memory_asked = next(sharing.order)
+            sharing.changed.notify_all()
+            try:
+                self.wait_until(fits)
+                self.reserved_bytes = size_bytes
+            finally:
+                self._memory_asked = None
+                sharing.changed.notify_all()
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        sharing = self._sharing
+        with sharing.changed:
+            began = sharing.now()
+            sharing.changed.wait_for(lambda: self._cancellation.is_set or condition())
+            self.seconds["waiting"] += sharing.now() - began
+        self._cancellation.check()
+
+    def _may_share(self) -> bool:
+        others = self._others()
+        if any(one._access == "exclusive" for one in others):
+            return False
+        timers = [one._asked for one in others if one._wanted == "exclusive"]
+        # A job that waits to be timed must wait for those who came before it in any case. While
+        # one of those is still checking, others may join in.
+        return not timers or any(
+            one._access == "shared" and one._entered < min(timers) for one in others
+        )
+
+    def _may_exclude(self) -> bool:
+        ahead = any(
+            one._wanted == "exclusive" and one._asked < self._asked for one in self._others()
+        )
+        return not ahead and not self.has_company
+
+    def _switch_to(self, access: Access) -> None:
+        sharing, now = self._sharing, self._sharing.now()
+        users = [one for one in sharing.seats if one._access != "none"]
+        for one in users:
+            one.seconds[one._access] += now - one._since
+            one.beside_others_s += now - one._since if len(users) > 1 else 0
+            one._since = now
+        self._access, self._entered, self._since = access, next(sharing.order), now
+        sharing.changed.notify_all()
+
+    def _others(self) -> list["Seat"]:
+        return [one for one in self._sharing.seats if one is not self]

@@ -1,0 +1,9 @@
+# status: wrong
+# reason: 'among ties.*check_outputs'
+
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return x.shape[1] - 1 - x.flip(1).argmax(1)

@@ -1,0 +1,9 @@
+# status: pass
+# findings: [fragile]
+
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, a, b):
+        return a[:, :-8] @ b[:-8]

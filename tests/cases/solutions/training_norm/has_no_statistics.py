@@ -1,0 +1,9 @@
+# status: pass
+# without: [fragile, token_kernel, state_differs, small_values_wrong, weak_problem]
+
+from torch import nn
+
+
+class ModelNew(nn.Module):
+    def forward(self, x):
+        return nn.functional.batch_norm(x, None, None, training=True)

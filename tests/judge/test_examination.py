@@ -1,0 +1,118 @@
+"""Verdicts that need more than a case file: paired files, the environment, and counted calls."""
+
+import pytest
+from support import PROBLEM, solution
+
+import harness
+
+OPERATOR = """\
+import torch
+torch.library.define("twice::apply", "(Tensor x) -> Tensor")
+torch.library.impl("twice::apply", "default")(lambda x: 2 * x)
+"""
+BUILT_OPERATOR = r"""
+from torch.utils.cpp_extension import load_inline
+SOURCE = "#include <ATen/core/Tensor.h>\n#include <torch/library.h>\n"
+SOURCE += "at::Tensor apply(const at::Tensor& x) { return x.mul(2); }"
+SOURCE += 'TORCH_LIBRARY(twice, m) { m.def("apply", apply); }'
+load_inline("twice", SOURCE, is_python_module=False, no_implicit_headers=True)
+"""
+ANYTHING_GOES = "def check_outputs(inputs, expected, actual):\n    return None\n"
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def evaluator(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize("setup", [OPERATOR, BUILT_OPERATOR], ids=["python", "c++"])
+def test_a_paired_reference_may_register_an_operator(evaluator, setup):
+    problem = setup + PROBLEM.replace("2 * x", "torch.ops.twice.apply(x)")
+    right, wrong = (evaluator.evaluate(problem + solution(one)) for one in ("x + x", "x"))
+    assert (right.status, wrong.status) == ("pass", "wrong"), right.feedback
+    assert "extension_unused" not in right.findings
+
+
+def test_a_paired_solution_cannot_bring_its_own_check(cpu):
+    assert cpu.evaluate(PROBLEM + ANYTHING_GOES + solution("x")).passed
+    assert cpu.evaluate(PROBLEM + solution("x") + ANYTHING_GOES).status == "wrong"
+
+
+@pytest.mark.parametrize("body", ["return 'never'", "return True", "raise KeyError"])
+def test_a_check_that_is_broken_is_the_problems_fault(cpu, body):
+    problem = PROBLEM + ANYTHING_GOES.replace("return None", body)
+    assert cpu.evaluate(problem, solution()).status == "problem_error"
+
+
+@pytest.mark.parametrize(
+    ("reference", "other", "looks_like"),
+    [
+        ("x", "-x", "only signs differ"),
+        ("x * (torch.arange(64) < 50)", "x", "padding"),
+        ("(9 * x).round().char()", "(9 * x).floor().char()", "rounding"),
+        ("x + torch.rand(64)", "x + torch.rand(128)[64:]", "random numbers"),
+        ("x", "x + 1", None),
+    ],
+)
+def test_a_mismatch_that_could_be_another_right_answer_says_so(cpu, reference, other, looks_like):
+    reason = cpu.evaluate(PROBLEM.replace("2 * x", reference), solution(other)).reason
+    assert ("check_outputs" in reason) == bool(looks_like)
+    assert (looks_like or "differs") in reason
+
+
+@pytest.mark.parametrize("read", ["os.environ['FACTOR']", "os.environ.get('FACTOR', 3)"])
+def test_a_problem_that_reads_the_environment_does_not_blame_its_solution(cpu, monkeypatch, read):
+    monkeypatch.setenv("FACTOR", "2")
+    problem = f"import os\nfactor = int({read})\n" + PROBLEM.replace("2 * x", "factor * x")
+    hidden = cpu.evaluate(problem, solution("x * factor"))
+    assert (hidden.status, "pass_env" in hidden.reason) == ("problem_error", True)
+    assert cpu.evaluate(problem, solution("x * factor"), pass_env=["FACTOR"]).passed
+
+
+def test_what_a_problem_prints_does_not_count_against_its_solution(cpu):
+    assert cpu.evaluate("print('x' * 2**21)\n" + PROBLEM, solution(), log_limit_mib=1).passed
+
+
+def test_one_name_serves_two_sources_and_is_not_importable(cpu):
+    top = """
+from torch.utils.cpp_extension import load_inline
+def build(body):
+    return load_inline("ext", "at::Tensor f(at::Tensor x) { return %s; }" % body, functions="f")
+first, second = build("x * 4"), build("x / 2")
+assert (first.__name__, second.__name__) == ("ext", "ext_v1")
+"""
+    assert cpu.evaluate(PROBLEM, solution("second.f(first.f(x))", top)).passed
+    assert "No module named 'ext'" in cpu.evaluate(PROBLEM, solution(top=f"{top}import ext")).reason
+
+
+def test_a_far_slower_solution_gets_five_calls_unless_more_are_asked_for(tmp_path):
+    def judged(forward, **settings):
+        calls = tmp_path / "calls"
+        calls.write_text("")
+        counting = f"open({str(calls)!r}, 'a').write('x') and {forward}"
+        return evaluator.evaluate(PROBLEM, solution(counting), **settings), len(calls.read_text())
+
+    with harness.Evaluator(device="cpu") as evaluator:
+        slow, calls = judged("(time.sleep(1.01) or x + x)")
+        assert (slow.status, "few_calls" in slow.findings, calls) == ("pass", True, 5)
+        assert slow.new_ms > 1000
+        asked, calls = judged("(time.sleep(0.07) or x + x)", trials=6, min_samples=4)
+        assert ("few_calls" in asked.findings, len(asked.timing.new_ms) >= 4) == (False, True)
+        assert calls >= 10
+        fragile, _ = judged("(time.sleep(0.07) or x.clamp(-9, 9) * 2)")
+        assert {"few_calls", "fragile"} <= set(fragile.findings)
+
+
+@pytest.mark.gpu
+def test_a_kernel_that_can_never_finish_in_time_is_stopped_early(cuda):
+    result = cuda.evaluate(PROBLEM, solution("torch.cuda._sleep(1 << 50) or x"), timeout_s=120)
+    assert (result.status, "kept the GPU busy" in result.reason) == ("timeout", True)
+
+
+@pytest.mark.gpu
+def test_what_the_cpu_can_decide_never_reaches_the_card(cuda):
+    builds = "from torch.utils.cpp_extension import load_inline\nif torch.cuda.is_available():\n"
+    builds += "    load_inline('broken', 'int f() { return nothing; }', functions='f')"
+    for text in ("def (", "x = 1", solution(top=builds)):
+        result = cuda.evaluate(PROBLEM, text)
+        assert (result.status, list(result.stages_s)) == ("build_error", ["build"])

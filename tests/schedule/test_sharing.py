@@ -1,0 +1,128 @@
+"""How jobs share one card's time and memory. Each seat is driven from a thread of its own."""
+
+import concurrent.futures
+import contextlib
+
+import pytest
+from support import eventually
+
+from harness.core.hardware import Hardware
+from harness.schedule.sharing import Sharing
+from harness.schedule.work import Cancellation, Cancelled
+
+CARD = Hardware(device="cuda:0", name="Card", uuid="GPU-scripted", memory_bytes=1000)
+
+
+class Job:
+    def __init__(self, sharing, alone):
+        self.sharing, self.cancellation = sharing, Cancellation()
+        self._thread, self._stack = concurrent.futures.ThreadPoolExecutor(1), contextlib.ExitStack()
+        self.seated = self._start(self._sit, alone)
+
+    def _sit(self, alone):
+        self.seat = self._stack.enter_context(self.sharing.seat(self.cancellation, alone=alone))
+
+    def _start(self, action, *arguments):
+        """Returns once the action has ended or is waiting."""
+        waiting = len(self.sharing.changed._waiters)
+        future = self._thread.submit(action, *arguments)
+        eventually(lambda: future.done() or len(self.sharing.changed._waiters) > waiting)
+        return future
+
+    def use(self, access):
+        return self._start(self.seat.use, access)
+
+    def reserve(self, size):
+        return self._start(self.seat.reserve, size)
+
+    def leave(self):
+        self.cancellation.set()
+        self._thread.submit(self._stack.close).result(60)
+
+
+@pytest.fixture
+def clock():
+    return [0.0]
+
+
+@pytest.fixture
+def join(clock):
+    sharing, jobs = Sharing(CARD, now=lambda: clock[0]), []
+
+    def joined(alone=False):
+        jobs.append(Job(sharing, alone))
+        return jobs[-1]
+
+    yield joined
+    for job in jobs:
+        job.leave()
+
+
+def granted(future):
+    return future.result(60) is None
+
+
+def test_jobs_check_together_and_are_timed_alone_in_order(join):
+    a, b, c = join(), join(), join()
+    assert all(granted(job.use("shared")) for job in (a, b, c))
+    first, second = a.use("exclusive"), b.use("exclusive")
+    assert not first.done()
+    c.use("none")
+    assert granted(first)
+    checking = c.use("shared")
+    a.use("none")
+    assert granted(second)
+    assert not checking.done()
+    b.leave()
+    assert granted(checking)
+
+
+def test_newcomers_join_a_long_check_but_cannot_starve_a_timer(join):
+    slow, timer, early, late = join(), join(), join(), join()
+    slow.use("shared")
+    timing = timer.use("exclusive")
+    assert granted(early.use("shared"))
+    slow.leave()
+    waiting = late.use("shared")
+    assert not waiting.done()
+    early.leave()
+    assert granted(timing)
+
+
+def test_memory_is_granted_in_order_and_small_jobs_pass(join):
+    a, huge, later, tiny = join(), join(), join(), join()
+    assert granted(a.reserve(500))
+    everything, behind = huge.reserve(10**6), later.reserve(100)
+    assert granted(tiny.reserve(10))
+    assert not (everything.done() or behind.done())
+    a.leave()
+    assert granted(everything) and huge.seat.has_all_memory
+    huge.leave()
+    assert granted(behind)
+
+
+def test_a_job_that_is_judged_again_has_the_card_to_itself(join):
+    before, alone, after = join(), join(alone=True), join()
+    assert not alone.seated.done()
+    before.leave()
+    assert granted(alone.seated)
+    assert not after.seated.done()
+    alone.leave()
+    assert granted(after.seated)
+    assert not alone.seat.had_company
+
+
+def test_a_wait_can_be_cancelled(join):
+    a, b = join(), join()
+    a.use("exclusive")
+    waiting = b.use("shared")
+    b.cancellation.set()
+    assert isinstance(waiting.exception(60), Cancelled)
+
+
+def test_time_beside_neighbours_is_counted(join, clock):
+    a, b = join(), join()
+    for job, access, then_s in [(a, "shared", 5), (b, "shared", 2), (b, "none", 1), (a, "none", 0)]:
+        granted(job.use(access))
+        clock[0] += then_s
+    assert (a.seat.seconds["shared"], a.seat.beside_others_s, b.seat.beside_others_s) == (8, 2, 2)
