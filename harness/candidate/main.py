@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 
 import torch
@@ -10,7 +11,15 @@ from harness import languages
 from harness.build.spec import BuildSpec
 from harness.candidate.activity import Activity
 from harness.candidate.problem import load_problem, weigh_inputs
-from harness.candidate.protocol import Done, Failed, LoadProblem, LoadSolution, ProblemLoaded, Start
+from harness.candidate.protocol import (
+    Done,
+    Failed,
+    Forward,
+    LoadProblem,
+    LoadSolution,
+    ProblemLoaded,
+    Start,
+)
 from harness.candidate.solution import REQUESTS, Solution
 from harness.candidate.tamper import TamperCheck
 from harness.core.jobs import Source
@@ -54,8 +63,8 @@ def main(channel: Channel) -> None:
 def _serve(
     channel: Channel, solution: Solution, device: Device, sources: dict[str, Source]
 ) -> None:
-    tamper_check = TamperCheck(device, channel, solution)
-    own_pid, send = os.getpid(), channel.send
+    tamper_check = TamperCheck(sys.modules[__name__], device, channel, solution)
+    own_pid, send, replaced = os.getpid(), channel.send, None
     while True:
         request: Record = channel.receive(*REQUESTS)
         if isinstance(request, LoadSolution):
@@ -66,9 +75,13 @@ def _serve(
             reply = _failure(error, device, sources)
         if os.getpid() != own_pid:  # The solution forked, and this is the copy.
             os._exit(0)
-        if name := tamper_check.replaced():
-            reply = Failed(status=Status.REJECTED, reason=f"it replaced {name}")
-        send(reply)
+        # The judge's clock is running on a timed call, so there the check comes after the reply.
+        is_timed = isinstance(request, Forward) and not request.watch
+        replaced = replaced or (None if is_timed else tamper_check.replaced())
+        send(
+            Failed(status=Status.REJECTED, reason=f"it replaced {replaced}") if replaced else reply
+        )
+        replaced = tamper_check.replaced() if is_timed else None
 
 
 def _pretend_to_have(arch: str) -> None:

@@ -6,23 +6,25 @@ This names the plain cases. A solution that hides from it still faces the judge'
 import operator
 import sys
 from collections.abc import Iterator, Mapping
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import torch
 
-# The whole package is watched, so no move of a module can narrow the check.
 _PACKAGE = __name__.partition(".")[0]
 _CUDA_CLOCK = ("Event", "synchronize", "current_stream", "_sleep")
 
 
 class TamperCheck:
-    """Remembers the functions as they are now, and the methods of `objects`."""
+    """Remembers the methods of `objects`, and the functions of `root` and of all that it imports.
 
-    def __init__(self, *objects: object) -> None:
+    It follows the imports themselves, so moving or renaming a module cannot narrow the check.
+    """
+
+    def __init__(self, root: ModuleType, *objects: object) -> None:
         known = [
             (f"{owner}.{name}", members, name, member)
-            for owner, members in _namespaces()
+            for owner, members in _namespaces(root)
             for name, member in list(members.items())
             if callable(member) or isinstance(member, classmethod | property)
             if owner != "torch.cuda" or name in _CUDA_CLOCK
@@ -52,13 +54,28 @@ class TamperCheck:
         return members + [function.__code__ for function in self._functions]
 
 
-def _namespaces() -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _namespaces(root: ModuleType) -> Iterator[tuple[str, Mapping[str, Any]]]:
     yield "time", vars(sys.modules["time"])
     yield "torch.cuda.Event", vars(torch.cuda.Event)
     yield "torch.cuda", vars(torch.cuda)
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] == _PACKAGE:
-            yield name, vars(module)
-            for member in vars(module).values():
-                if isinstance(member, type) and member.__module__ == name:
-                    yield f"{name}.{member.__name__}", vars(member)
+    for name in _imported_by(root):
+        members = vars(sys.modules[name])
+        yield name, members
+        for member in members.values():
+            if isinstance(member, type) and member.__module__ == name:
+                yield f"{name}.{member.__name__}", vars(member)
+
+
+def _imported_by(root: ModuleType) -> list[str]:
+    """The harness's own modules that `root` uses, directly or not."""
+    found = [root.__name__]
+    for name in found:
+        members = vars(sys.modules[name])
+        # A package holds every submodule that anyone has imported, and not only those it uses.
+        is_package = "__path__" in members
+        for member in members.values():
+            is_module = isinstance(member, ModuleType) and not is_package
+            origin = str(getattr(member, "__name__" if is_module else "__module__", ""))
+            if origin.partition(".")[0] == _PACKAGE and origin not in found:
+                found.append(origin)
+    return found

@@ -1,22 +1,28 @@
-"""The tamper check covers whatever the package holds, wherever it is moved."""
+"""The tamper check covers all the code that a call passes through, wherever it is moved."""
 
+import inspect
 import sys
 
 import pytest
 
-import harness.candidate.main  # noqa: F401
+from harness.candidate import main
 from harness.candidate.tamper import TamperCheck
+from harness.device.cuda.driver import Driver
+from harness.device.cuda.gpu import Cuda
+from harness.process.channel import Channel
 
 
-def test_a_function_replaced_in_any_module_of_ours_is_named():
-    check = TamperCheck()
-    modules = {name: one for name, one in sys.modules.items() if name.startswith("harness.")}
+def test_a_function_replaced_anywhere_on_the_path_of_a_call_is_named():
+    check = TamperCheck(main)
+    packages = ("harness.candidate.", "harness.device.", "harness.runtime.")
+    owners = [one for name, one in sys.modules.items() if name.startswith(packages)]
     tried = 0
-    for name, module in modules.items():
-        if member := next((key for key, value in vars(module).items() if callable(value)), None):
+    for owner in (*owners, Channel, Cuda, Driver):
+        own = (key for key, value in vars(owner).items() if inspect.isfunction(value))
+        if member := next(own, None):
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(module, member, lambda: None)
-                assert check.replaced() == f"{name}.{member}"
+                patch.setattr(owner, member, lambda: None)
+                assert str(check.replaced()).endswith(f"{owner.__name__}.{member}")
             tried += 1
-    assert tried > 30
+    assert tried > 20
     assert check.replaced() is None
