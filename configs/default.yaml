@@ -49,6 +49,7 @@ pass_env: []                # more environment variables for solutions to see
 
 # --- Sandbox ---
 sandbox: false              # confine solutions and their builds
+sandbox_problems: false     # confine problems as well, as the server does
 sandbox_read: []            # more paths that they may read
 sandbox_write: []           # more paths that they may write
 

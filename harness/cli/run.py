@@ -22,6 +22,7 @@ from harness.problem.discovery import NoProblems, Suite, kernelbench_id
 from harness.problem.imports import OwnPackages
 from harness.problem.planning import JobPlan, plan
 from harness.problem.sweep import parse_sweep
+from harness.process.sandbox import policy
 from harness.report import rows
 from harness.schedule.opening import open_queue
 from harness.schedule.queue import Queue
@@ -64,6 +65,9 @@ def judge_suite(
     """Fills `judged`. `approve` may refuse the run as it starts."""
     if options.resume and not options.out:
         raise UserError("--resume needs --out, the folder of the run to go on with")
+    if not options.ray:  # A cluster's machines are other ones.
+        for changes in ({}, *config.overrides.values()):
+            policy.require(config.base.replace(**changes))
     suite = find_suite(options.paths, options.solutions, options.only, config)
     index, count = options.part
     entries = plan(suite, config, parse_sweep(options.sweep or []))[index - 1 :: count]

@@ -72,6 +72,7 @@ class Settings(Record):
     scratch_limit_mib: Positive
     pass_env: list[str]
     sandbox: bool
+    sandbox_problems: bool
     sandbox_read: list[AbsolutePath]
     sandbox_write: list[AbsolutePath]
     known_failures: dict[str, Annotated[str, Field(min_length=1)]]

@@ -48,6 +48,8 @@ class Worker:
     ) -> None:
         self.channel = Channel(connection, reply_limit_mib, self.clock)
         self.scratch = spawn.home / "scratch"
+        self.builds = spawn.home / "builds"
+        """For its owner to put files in. If confined, it and its own workers can only read them."""
         self._home, self._confined = spawn.home, spawn.sandbox is not None
         self._lifeline = Channel(lifeline)
         self._pauses = pauses
@@ -150,7 +152,7 @@ class Spawner:
             limits = limits.replace(scratch_mib=None)
         try:
             home = Path(tempfile.mkdtemp(dir=self.root))
-            for name in ("scratch", "workers") if trusted else ("scratch",):
+            for name in ("scratch", "workers", "builds") if trusted else ("scratch",):
                 (home / name).mkdir()
             spawn = Spawn(
                 role=role,

@@ -23,7 +23,6 @@ from harness.judge.protocol import (
     Step,
 )
 from harness.process.channel import Closed
-from harness.process.worker import Worker
 from harness.schedule import devices
 from harness.schedule.builds import JobBuilds, interrupt
 from harness.schedule.host import Host
@@ -118,7 +117,7 @@ class DeviceWorker:
             )
             try:
                 with cancellation.stopping(functools.partial(interrupt, judge.worker)):
-                    reply, step = _exchange(judge.worker, request, expected, seat, builds)
+                    reply, step = _exchange(judge, request, expected, seat, builds)
                 cancellation.check()
             except BaseException:
                 judge.worker.close()
@@ -164,10 +163,10 @@ def _is_in_doubt(judged: Judged, seat: Seat, job: Job) -> bool:
 
 
 def _exchange(
-    judge: Worker, request: JudgeRequest, expected: type[Reply], seat: Seat, builds: JobBuilds
+    judge: JudgeProcess, request: JudgeRequest, expected: type[Reply], seat: Seat, builds: JobBuilds
 ) -> tuple[Reply | JudgeLost, Step]:
     """Serves the judge until it replies or is lost. Also returns its last step."""
-    step, channel = _STARTING, judge.channel
+    step, channel = _STARTING, judge.worker.channel
     kinds = (Step, AccessRequest, MemoryRequest, BuildOrder, JudgeLost, expected)
     try:
         channel.send(request)
@@ -182,7 +181,9 @@ def _exchange(
                 seat.reserve(message.size_bytes)
                 channel.send(Granted(has_company=seat.has_company))
             elif isinstance(message, BuildOrder):
-                channel.send(builds.build(message.spec, message.root))
+                # A confined judge could name a folder in which it has planted links.
+                root = judge.worker.builds if judge.is_confined else message.root
+                channel.send(builds.build(message.spec, root))
             else:
                 assert isinstance(message, JudgeLost | expected)
                 return message, step
@@ -191,6 +192,6 @@ def _exchange(
     except MachineFault as fault:
         return JudgeLost(reason=str(fault), in_step=False), step
     except Closed:
-        ending = judge.wait()
+        ending = judge.worker.wait()
         killed = not ending.exceeded and ending.code in (None, -signal.SIGKILL, -signal.SIGTERM)
         return JudgeLost(reason=ending.failure("its process").reason, in_step=not killed), step

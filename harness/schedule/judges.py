@@ -2,15 +2,18 @@
 
 import contextlib
 import os
+import shutil
 import threading
 from dataclasses import dataclass, field
 
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job
+from harness.core.settings import Settings
 from harness.core.text import printable
 from harness.judge.protocol import JudgeSetup
 from harness.process.channel import Closed
 from harness.process.protocol import ResourceLimits, Role
+from harness.process.sandbox.policy import Sandbox
 from harness.process.worker import Worker
 from harness.schedule import devices
 from harness.schedule.host import Host
@@ -18,6 +21,8 @@ from harness.schedule.host import Host
 # A judge keeps its own values of these: they point at its scratch folder and its one card.
 _NOT_PASSED_ON = ("TMPDIR", "PATH", "CUDA_VISIBLE_DEVICES")
 _LOG_LIMIT_MIB = 1024
+# For a confined judge, whose candidates' files count as its own and must not get it killed.
+_REPLY_LIMIT_MIB, _MORE_SCRATCH_MIB = 256, 16 << 10
 
 
 @dataclass
@@ -27,6 +32,7 @@ class JudgeProcess:
     avoid: list[str] = field(default_factory=list)
     """The optional steps in which an earlier judge of this problem crashed."""
     is_new: bool = True
+    is_confined: bool = False
 
 
 class Judges:
@@ -36,15 +42,19 @@ class Judges:
         self._lock = threading.Lock()
 
     def take(self, job: Job) -> JudgeProcess:
-        serves = job.reference, job.kind
+        sandbox = self._sandbox(job.settings)
+        serves = job.reference, job.kind, sandbox and (sandbox, job.settings.pass_env)
         with self._lock:
             for index in reversed(range(len(self._idle))):
                 if self._idle[index].serves == serves:
                     return self._idle.pop(index)
-        return JudgeProcess(self._start(job), serves)
+        return JudgeProcess(self._start(job, sandbox), serves, is_confined=bool(sandbox))
 
     def put_back(self, judge: JudgeProcess) -> None:
         judge.is_new = False
+        if judge.is_confined:  # The next solution could read them.
+            for build in judge.worker.builds.iterdir():
+                shutil.rmtree(build, ignore_errors=True)
         with self._lock:
             self._idle.append(judge)
         self.close_idle(keep=self._most_idle)
@@ -57,21 +67,30 @@ class Judges:
         for judge in closing:
             judge.worker.close()
 
-    def _start(self, job: Job) -> Worker:
+    def _sandbox(self, settings: Settings) -> Sandbox | None:
+        rates = self._host.cache.folder / "ceilings"
+        return Sandbox.of(settings, read=[rates]) if settings.sandbox_problems else None
+
+    def _start(self, job: Job, sandbox: Sandbox | None) -> Worker:
         host = self._host
         limits = ResourceLimits.of(job.settings.replace(host_memory_gib=None))
+        # A confined judge sees only what a solution sees.
+        seen = host.candidate_environment(job.settings) if sandbox else {}
+        scratch_mib = job.settings.scratch_limit_mib + _MORE_SCRATCH_MIB
         worker = host.server.spawner.spawn(
             Role.JUDGE,
-            devices.visibility(self._hardware),
-            limits=limits.replace(log_mib=_LOG_LIMIT_MIB),
+            seen | devices.visibility(self._hardware),
+            limits=limits.replace(log_mib=_LOG_LIMIT_MIB, scratch_mib=scratch_mib),
+            reply_limit_mib=_REPLY_LIMIT_MIB if sandbox else None,
             trusted=True,
+            sandbox=sandbox,
         )
         passed = {n: printable(value) for n, value in os.environ.items() if n not in _NOT_PASSED_ON}
         setup = JudgeSetup(
             hardware=self._hardware,
             toolchain=host.machine.toolchain,
             cache=host.cache.folder,
-            environment=passed | host.cache.compilers_environment("baselines"),
+            environment={} if sandbox else passed | host.cache.compilers_environment("baselines"),
         )
         with contextlib.suppress(Closed):  # The first request will find out.
             worker.channel.send(setup)

@@ -44,6 +44,6 @@ class Broker:
             trusted=False,
             limits=limits,
             locks=judge.locks,
-            sandbox=asked.sandbox or Sandbox(),
+            sandbox=(asked.sandbox or Sandbox()).allowing(read=[judge.home / "builds"]),
             within=(judge.home, judge.sandbox),
         )

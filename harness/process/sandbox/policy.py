@@ -28,7 +28,7 @@ class Sandbox(Record):
     @classmethod
     def of(cls, settings: Settings, read: Iterable[Path | None] = ()) -> "Sandbox | None":
         """None unless the settings ask for a sandbox."""
-        if not settings.sandbox:
+        if not (settings.sandbox or settings.sandbox_problems):
             return None
         return cls(
             read=[*map(_absolute, settings.sandbox_read), *filter(None, read)],
@@ -73,7 +73,9 @@ def obstacle() -> str | None:
 
 def require(settings: Settings) -> None:
     """Raises `UserError` if the settings ask for a sandbox that this machine cannot give."""
-    if settings.sandbox:
+    if settings.sandbox_problems and settings.sanitize:
+        raise UserError("sanitize cannot be combined with sandbox_problems, which serve implies")
+    if Sandbox.of(settings):
         if cause := obstacle():
             raise UserError(f"this machine cannot run the sandbox: {cause}")
         for name in ("sandbox_read", "sandbox_write"):
