@@ -3,12 +3,22 @@
 What is named here, and `harness.kernelbench`, is the public API. Other modules may change.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from harness.api import Evaluator, evaluate, load_run
 from harness.core.errors import MachineFault, UserError
 from harness.core.findings import Finding
 from harness.core.records import Result, Status
+from harness.problem.completion import Completion
+
+if TYPE_CHECKING:
+    from harness import reward
+    from harness.client import Client
 
 __all__ = [
+    "Client",
+    "Completion",
     "Evaluator",
     "Finding",
     "MachineFault",
@@ -17,4 +27,14 @@ __all__ = [
     "UserError",
     "evaluate",
     "load_run",
+    "reward",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These two bring in an HTTP library, which would slow the start of every command."""
+    if name == "Client":
+        return importlib.import_module("harness.client").Client
+    if name == "reward":
+        return importlib.import_module("harness.reward")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

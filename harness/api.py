@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import re
 import threading
 import warnings
 import weakref
@@ -13,14 +12,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from typing_extensions import Self
-
+from harness.calls import Calls, Code, Solution, origins
 from harness.core.config import load_config
 from harness.core.errors import UserError
-from harness.core.jobs import Job, Source
-from harness.core.records import Key, Outcome, Result
-from harness.core.text import one_line
-from harness.problem.discovery import INLINE
+from harness.core.jobs import Job
+from harness.core.records import Outcome, Result
 from harness.problem.planning import JobPlan
 from harness.process.sandbox import policy
 from harness.report.rows import frame
@@ -31,11 +27,8 @@ from harness.store import open_run
 if TYPE_CHECKING:
     import pandas
 
-Code = str | PathLike[str]
-"""A path, or source text. A string is a path if it ends in `.py` and exists, or is one word."""
 
-
-class Evaluator:
+class Evaluator(Calls):
     """Judges solutions with processes that stay warm between calls. Close it when done.
 
     `config` is a profile's name or a YAML file, and `settings` are laid over it. `jobs` is the
@@ -59,23 +52,13 @@ class Evaluator:
         policy.require(self._config.base)
         self._start()
 
-    def evaluate(self, problem: Code, solution: Code | None = None, **settings: Any) -> Result:
-        """With no `solution`, judges the problem's own."""
-        future = self.submit(problem, solution, **settings)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # After Ctrl-C, the job must not run on.
-
-    def submit(
-        self, problem: Code, solution: Code | None = None, **settings: Any
-    ) -> Future[Result]:
+    def submit(self, problem: Code, solution: Solution = None, **settings: Any) -> Future[Result]:
         """Returns at once. Cancelling the future stops the job, even while it runs."""
         _, job = self._read(problem, solution, "", settings)
         return _result_of(self._queue().submit(job, threading.get_ident()), self)
 
     def stream(
-        self, pairs: Iterable[tuple[Code, Code | None]], **settings: Any
+        self, pairs: Iterable[tuple[Code, Solution]], **settings: Any
     ) -> Iterator[tuple[int, Result]]:
         """Yields each result as it ends, with its pair's position. Pairs are read as needed."""
         names: dict[str, str] = {}  # Solutions may share a name, so they travel by position.
@@ -88,11 +71,6 @@ class Evaluator:
         for outcome in self._queue().run(jobs()):
             index = outcome.result.solution
             yield int(index), outcome.result.replace(solution=names.pop(index))
-
-    def map(self, pairs: Iterable[tuple[Code, Code | None]], **settings: Any) -> list[Result]:
-        """The results, in the order of the pairs."""
-        found = dict(self.stream(pairs, **settings))
-        return [found[index] for index in range(len(found))]
 
     def close(self) -> None:
         """Cancels what has not ended."""
@@ -110,24 +88,17 @@ class Evaluator:
         return self._opened
 
     def _read(
-        self, problem: Code, solution: Code | None, label: str, settings: Mapping[str, Any]
+        self, problem: Code, solution: Solution, label: str, settings: Mapping[str, Any]
     ) -> tuple[str, Job | Outcome]:
         """The solution's name, and a job that goes by `label` or else by that name."""
-        problem_name, reference = _origin(problem, "problem")
-        name, origin = (INLINE, reference) if solution is None else _origin(solution, "solution")
-        plan = JobPlan(Key(problem_name, label or name), reference, origin)
-        chosen = self._config.for_solution(Key(problem_name, name)).changed(settings)
+        key, reference, origin = origins(problem, solution)
+        plan = JobPlan(key._replace(solution=label or key.solution), reference, origin)
+        chosen = self._config.for_solution(key).changed(settings)
         policy.require(chosen)
-        return name, plan.read(chosen)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        return key.solution, plan.read(chosen)
 
 
-def evaluate(problem: Code, solution: Code | None = None, **options: Any) -> Result:
+def evaluate(problem: Code, solution: Solution = None, **options: Any) -> Result:
     """Judge one solution. `options` are those of `Evaluator`, which is quicker for many."""
     with Evaluator(**options) as evaluator:
         return evaluator.evaluate(problem, solution)
@@ -162,20 +133,3 @@ def _result_of(job: Future[Outcome], evaluator: Evaluator) -> Future[Result]:
     result.add_done_callback(pass_back)
     job.add_done_callback(pass_on)
     return result
-
-
-def _origin(code: Code, unnamed: str) -> tuple[str, Path | Source]:
-    if isinstance(code, str) and not _is_path(code):
-        text = code.encode(errors="replace").decode()
-        return unnamed, Source(path=f"<{unnamed}>", text=text)
-    path = Path(code)
-    if not path.is_file():
-        raise UserError(f"{path}: no such file")
-    return one_line(path.stem), path
-
-
-def _is_path(code: str) -> bool:
-    if not code.endswith(".py"):
-        return False
-    # Unlike Path's, this test never raises on a name that is too long.
-    return os.path.isfile(code) or re.fullmatch(r"\S{1,255}", code) is not None  # noqa: PTH113

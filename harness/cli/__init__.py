@@ -8,7 +8,19 @@ from typing import NoReturn
 
 import typer
 
-from harness.cli import audit, cache, compare, doctor, gate, leaderboard, listing, new, report, run
+from harness.cli import (
+    audit,
+    cache,
+    compare,
+    doctor,
+    gate,
+    leaderboard,
+    listing,
+    new,
+    report,
+    run,
+    serve,
+)
 from harness.cli.options import Command
 from harness.cli.output import complain
 from harness.core.errors import MachineFault, UserError
@@ -16,6 +28,7 @@ from harness.core.errors import MachineFault, UserError
 _COMMANDS: dict[str, Callable[..., int | None]] = {
     "run": run.run,
     "gate": gate.gate,
+    "serve": serve.serve,
     "leaderboard": leaderboard.leaderboard,
     "report": report.report,
     "compare": compare.compare,

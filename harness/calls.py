@@ -1,0 +1,106 @@
+"""What `Evaluator` and `Client` have in common: every way to call them comes down to `submit`."""
+
+import asyncio
+import itertools
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from typing_extensions import Self
+
+from harness.core.errors import UserError
+from harness.core.jobs import Source
+from harness.core.records import Key, Result
+from harness.core.text import one_line
+from harness.problem.completion import Completion
+from harness.problem.discovery import INLINE
+
+Code = str | PathLike[str]
+"""A path, or source text. A string is a path if it ends in `.py` and exists, or is one word."""
+Solution = Code | Completion | None
+"""None is the solution in the problem's own file."""
+
+
+class Calls(ABC):
+    _ahead = 64
+    """How many pairs `stream` keeps under way."""
+
+    @abstractmethod
+    def submit(self, problem: Code, solution: Solution = None, **settings: Any) -> Future[Result]:
+        """Returns at once. Cancelling the future stops the job, even if it has begun."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def evaluate(self, problem: Code, solution: Solution = None, **settings: Any) -> Result:
+        """With no `solution`, judges the problem's own. `settings` hold for this call alone."""
+        future = self.submit(problem, solution, **settings)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    async def aevaluate(self, problem: Code, solution: Solution = None, **settings: Any) -> Result:
+        """`evaluate`, for an event loop."""
+        future = await asyncio.to_thread(self.submit, problem, solution, **settings)
+        return await asyncio.wrap_future(future)
+
+    def stream(
+        self, pairs: Iterable[tuple[Code, Solution]], **settings: Any
+    ) -> Iterator[tuple[int, Result]]:
+        """Yields each result as it ends, with its pair's position. Pairs are read as needed."""
+        numbered = enumerate(pairs)
+        positions: dict[Future[Result], int] = {}
+        try:
+            while True:
+                for index, pair in itertools.islice(numbered, self._ahead - len(positions)):
+                    positions[self.submit(*pair, **settings)] = index
+                if not positions:
+                    return
+                for future in wait(positions, return_when=FIRST_COMPLETED).done:
+                    yield positions.pop(future), future.result()
+        finally:
+            for future in positions:
+                future.cancel()
+
+    def map(self, pairs: Iterable[tuple[Code, Solution]], **settings: Any) -> list[Result]:
+        """The results, in the order of `pairs`."""
+        results = dict(self.stream(pairs, **settings))
+        return [results[index] for index in range(len(results))]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def origins(problem: Code, solution: Solution) -> tuple[Key, Path | Source, Path | Source]:
+    """Their names, and where the text of each is."""
+    problem_name, reference = _origin(problem, "problem")
+    name, own = (INLINE, reference) if solution is None else _origin(solution, "solution")
+    return Key(problem_name, name), reference, own
+
+
+def _origin(code: Code | Completion, unnamed: str) -> tuple[str, Path | Source]:
+    if isinstance(code, Completion):
+        return "completion", code.source
+    if isinstance(code, str) and not _is_path(code):
+        text = code.encode(errors="replace").decode()
+        return unnamed, Source(path=f"<{unnamed}>", text=text)
+    path = Path(code)
+    if not path.is_file():
+        raise UserError(f"{path}: no such file")
+    return one_line(path.stem), path
+
+
+def _is_path(code: str) -> bool:
+    if not code.endswith(".py"):
+        return False
+    # Unlike Path's, this test never raises on a name that is too long.
+    return os.path.isfile(code) or re.fullmatch(r"\S{1,255}", code) is not None  # noqa: PTH113

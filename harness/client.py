@@ -1,0 +1,192 @@
+"""`Evaluator`'s methods, against a server."""
+
+import asyncio
+import contextlib
+import os
+import random
+import secrets
+import threading
+import time
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import httpx
+
+from harness.calls import Calls, Code, Solution, origins
+from harness.core.errors import MachineFault, UserError
+from harness.core.records import Result, Status
+from harness.problem import completion
+from harness.problem.reading import TooLarge, Unreadable, read_source
+
+Value = TypeVar("Value")
+
+TOKEN_VARIABLE = "KERNEL_HARNESS_TOKEN"
+
+# Each request waits this long at the server, which is less than proxies allow.
+_POLL_S = 20
+_SLACK_S = 30
+_LONGEST_PAUSE_S = 3
+# Only so that a wrong path cannot fill memory. The server has the real limit.
+_SOURCE_LIMIT_MIB = 64
+
+
+class Client(Calls):
+    """Judges solutions on a `kernel-harness serve`. Files are read here, and their text is sent.
+
+    `config` is a bundled profile's name, and `settings` are laid over it. `token` defaults to
+    KERNEL_HARNESS_TOKEN. A call raises `MachineFault` if it has no result after `wait_s`, or if the
+    server cannot be reached for `retry_s`. Threads, event loops and forked children may share one.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        token: str | None = None,
+        config: str | None = None,
+        wait_s: float = 3600,
+        retry_s: float = 120,
+        **settings: Any,
+    ) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise UserError(f"{url}: expected an address such as http://127.0.0.1:8000")
+        self._url, self._config, self._settings = url, config, settings
+        self._token = os.environ.get(TOKEN_VARIABLE, "") if token is None else token
+        self._wait_s, self._retry_s = wait_s, retry_s
+        self._connections: dict[int, _Connection] = {}  # A forked child makes its own.
+        self._closed = False
+
+    def submit(
+        self, problem: Code, solution: Solution = None, *, attempt: str = "", **settings: Any
+    ) -> Future[Result]:
+        """The server answers an identical call with the same result, unless `attempt` differs."""
+        if self._closed:
+            raise UserError("this Client is closed")
+        key, reference, own = origins(problem, solution)
+        body: dict[str, Any] = {"name": key.problem[:200], "attempt": attempt}
+        body |= {"config": self._config, "settings": self._settings | settings}
+        names = {"problem": key.problem, "solution": key.solution}
+        for part, origin in {"problem": reference, "solution": own}.items():
+            try:
+                source = read_source(origin, _SOURCE_LIMIT_MIB)
+            except Unreadable as error:
+                return _ended(Result(**names, status=_blame(part, error), reason=str(error)))
+            if part == "problem" or solution is not None:
+                field = "completion" if source.path == completion.PATH else part
+                body |= {field: source.text, f"{part}_files": source.companions}
+        names["path"] = source.path
+        if os.getpid() not in self._connections:
+            self._connections.setdefault(os.getpid(), _Connection(self._url, self._token))
+        connection = self._connections[os.getpid()]
+        return connection.run(self._judge(connection.http, body, names))
+
+    def close(self) -> None:
+        """Cancels the calls that have not ended."""
+        self._closed = True
+        if connection := self._connections.pop(os.getpid(), None):
+            connection.close()
+
+    async def _judge(
+        self, http: httpx.AsyncClient, body: dict[str, Any], names: dict[str, str]
+    ) -> Result:
+        accepted: list[str] = []
+        try:
+            result = await asyncio.wait_for(self._ask(http, body, accepted), self._wait_s)
+        except (asyncio.CancelledError, asyncio.TimeoutError) as error:
+            with contextlib.suppress(httpx.HTTPError):
+                for identity in accepted[-1:]:
+                    await http.delete(f"/v1/jobs/{identity}", timeout=5)
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            raise MachineFault(f"{self._url}: no result within {self._wait_s:g} s") from None
+        return result.replace(**names)
+
+    async def _ask(
+        self, http: httpx.AsyncClient, body: dict[str, Any], accepted: list[str]
+    ) -> Result:
+        """Submitting twice is harmless, so after any trouble it simply submits again."""
+        heard, failures, identity = time.monotonic(), 0, None
+        while True:
+            try:
+                if identity:
+                    reply = await http.get(f"/v1/jobs/{identity}", params={"wait": _POLL_S})
+                else:
+                    reply = await http.post("/v1/jobs", params={"wait": 0}, json=body)
+                code, trouble = reply.status_code, _detail(reply)
+            except httpx.TransportError as error:
+                code, trouble = 503, str(error) or type(error).__name__
+            if code == 200:
+                return Result.model_validate(reply.json()["result"])
+            if code == 413:
+                larger = max(
+                    ("problem", "solution", "completion"), key=lambda p: len(body.get(p, ""))
+                )
+                status = _blame(larger, TooLarge())
+                return Result(problem="", solution="", status=status, reason=trouble)
+            if code < 500 and code not in (202, 408, 429) and not (code == 404 and identity):
+                raise UserError(f"{self._url}: {trouble}")
+            if code < 500:
+                heard = time.monotonic()
+            elif time.monotonic() - heard > self._retry_s:
+                raise MachineFault(f"{self._url}: no answer for {self._retry_s:g} s: {trouble}")
+            if code == 202:
+                identity, failures = reply.json()["id"], 0
+                accepted[:] = [identity]
+            else:
+                identity, failures = None, min(failures + 1, 10)
+                await asyncio.sleep(
+                    random.uniform(0.5, 1) * min(0.1 * 2**failures, _LONGEST_PAUSE_S)
+                )
+
+
+class _Connection:
+    """An event loop on a thread of its own, which all of one process's calls share."""
+
+    def __init__(self, url: str, token: str) -> None:
+        headers = {"X-Caller": secrets.token_hex(8)}
+        self.http = httpx.AsyncClient(
+            base_url=url,
+            headers=headers | ({"Authorization": f"Bearer {token}"} if token else {}),
+            timeout=httpx.Timeout(_POLL_S + _SLACK_S, connect=10, pool=None),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=16),
+            trust_env=False,
+        )
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def run(self, work: Coroutine[Any, Any, Value]) -> Future[Value]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def close(self) -> None:
+        async def finish() -> None:
+            calls = [task for task in asyncio.all_tasks() if task is not asyncio.current_task()]
+            for call in calls:
+                call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+            await self.http.aclose()
+
+        self.run(finish()).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+def _blame(part: str, error: Unreadable) -> Status:
+    if part == "problem":
+        return Status.PROBLEM_ERROR
+    return Status.REJECTED if isinstance(error, TooLarge) else Status.BUILD_ERROR
+
+
+def _detail(reply: httpx.Response) -> str:
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        if reply.is_error:
+            return str(reply.json()["detail"])
+    return f"HTTP status {reply.status_code}"
+
+
+def _ended(result: Result) -> Future[Result]:
+    future: Future[Result] = Future()
+    future.set_result(result)
+    return future
