@@ -1,6 +1,8 @@
 """Workers that follow a script, so that the queue is tested with no cards and no judges."""
 
+import os
 import threading
+import time
 
 from support import PROBLEM, solution
 
@@ -8,7 +10,7 @@ from harness.core.config import load_config
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job, Source
 from harness.core.records import Key, Outcome, Status
-from harness.schedule.work import WorkerDown
+from harness.schedule.work import Cancelled, WorkerDown
 
 SETTINGS = load_config("ci").base
 
@@ -76,3 +78,42 @@ class ScriptedPool:
 
     def close(self):
         pass
+
+
+class ScriptedActor:
+    """Stands in for a Ray node's stage. `cache` is a folder through which the test steers it."""
+
+    def __init__(self, device, cache, most_builds, target):
+        self._folder, self._is_builder, self._cancelled = cache, target is not None, set()
+        self._card = os.environ.get("CUDA_VISIBLE_DEVICES")
+
+    def describe(self):
+        from harness.schedule.ray.actor import Description
+
+        return Description(Hardware(device="cuda:0", name="Card"), {}, lanes=1)
+
+    def run(self, name, state):
+        if self._is_builder:
+            return state
+        solution = state.job.key.solution
+        self._note(f"start {solution}")
+        if (self._folder / f"dead {self._card}").exists():
+            raise WorkerDown(f"card {self._card} is dead")
+        for _ in range(6000 if solution.startswith("hold") else 0):
+            if name in self._cancelled:
+                self._note(f"stop {solution}")
+                raise Cancelled
+            if (self._folder / "release").exists():
+                break
+            time.sleep(0.01)
+        return correct(state.job, self._card)
+
+    def cancel(self, name):
+        self._cancelled.add(name)
+
+    def close(self):
+        pass
+
+    def _note(self, event):
+        with (self._folder / "events").open("a") as file:
+            print(event, file=file)

@@ -44,8 +44,8 @@ def examine(context: Context, candidate: Candidate) -> Judged:
             isinstance(failure, Doubtful)
             or failure.status is Status.OUT_OF_MEMORY
             or candidate.was_killed
-            or context.device.free_share() < _CROWDED_SHARE
         )
+        context.steps.ran_out_of_memory |= context.device.free_share() < _CROWDED_SHARE
         ending = loading.root_cause(failure, candidate.builds.values(), context.job.kind)
     candidate.stop()
     pair.transport.release()
@@ -70,7 +70,10 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
             yield first.evidence | weights
             later = trials.LaterTrials(Evidence(), None, later_trials(settings.trials))
             if not (first.looks_slow and context.is_timed):
-                later = trials.later_trials(pair, first.checker, later.postponed, may_postpone=True)
+                needed = (
+                    later.postponed[:1] if _samples_will_do(context, first) else later.postponed
+                )
+                later = trials.later_trials(pair, first.checker, needed, may_postpone=True)
                 yield later.evidence
             yield check_variation(context)
 
@@ -107,6 +110,13 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
         candidate.stop()
         yield sanitize(context, pair.matching, last.profile.kernels if last.profile else [])
     return timed.measurements if timed else None
+
+
+def _samples_will_do(context: Context, first: trials.FirstTrial) -> bool:
+    """Where the shape is fixed, the timed calls can stand in for costly trials."""
+    settings = context.settings
+    same_shape = context.is_timed and not context.problem.popcorn.is_used
+    return same_shape and settings.slow_budget_s is not None and first.is_costly
 
 
 def _as_failure(error: Exception, context: Context, candidate: Candidate) -> Failure:

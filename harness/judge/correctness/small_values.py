@@ -3,6 +3,7 @@
 The tolerance follows the whole tensor's scale, so anything would pass in such a part.
 """
 
+import contextlib
 import math
 from collections.abc import Iterator, Mapping
 
@@ -16,6 +17,7 @@ from harness.judge.comparison.arbiter import Arbiter
 from harness.judge.context import Context
 from harness.judge.outcome import Evidence
 from harness.judge.reference.model import Expected
+from harness.runtime.tensors.values import same_bits
 
 _FEWEST_ELEMENTS = 8
 # A part is wrong if it is off by this share of its own largest value, and also by this many times
@@ -38,8 +40,11 @@ def check_small_values(
             allowed = tolerance.for_dtype(
                 theirs.dtype, tolerance.scale_of(theirs), context.settings
             )
-            if seen := _find(path, ours, theirs, allowed, arbiter):
-                return Evidence({Finding.SMALL_VALUES_WRONG: seen})
+            with contextlib.suppress(torch.OutOfMemoryError):  # It takes one more whole tensor.
+                if not same_bits(ours, theirs) and (
+                    seen := _find(path, ours, theirs, allowed, arbiter)
+                ):
+                    return Evidence({Finding.SMALL_VALUES_WRONG: seen})
     return Evidence()
 
 

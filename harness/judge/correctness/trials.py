@@ -19,6 +19,7 @@ from harness.judge.solution.loading import require_runnable
 
 # A first call also loads libraries, so it shows a slow solution only if it takes this long.
 _SURELY_SLOW_MS = 1000
+_COSTLY_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class FirstTrial:
     returned: Returned
     non_finite_share: float
     looks_slow: bool
+    is_costly: bool
+    """Whether one call moves so much data that a few more are worth saving."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,12 @@ def first_trial(pair: Pair) -> FirstTrial:
     slow = returned.ms > _SURELY_SLOW_MS and is_too_slow(
         expected.call.ms, returned.ms, context.settings
     )
-    return FirstTrial(checked.evidence | small, checker, returned, non_finite_share(expected), slow)
+    costly = (
+        sum(one.nbytes for one in (*expected.inputs.storages, *expected.call.outputs.tensors))
+        > _COSTLY_BYTES
+    )
+    evidence = checked.evidence | small
+    return FirstTrial(evidence, checker, returned, non_finite_share(expected), slow, costly)
 
 
 def later_trials(
