@@ -1,7 +1,7 @@
 """Gets a build from the cache, or else the light way, or else the stock way."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +33,6 @@ class Builder:
     cache: Cache
     settings: Settings
     card_arch: str | None = None
-    known: Sequence[Build] = ()
-    """Builds that were just made for this solution. They keep their times and are not retried."""
 
     @property
     def arch(self) -> str:
@@ -55,9 +53,6 @@ class Builder:
         """Leaves the extension in `into`, with the library too if it is a light one."""
         key = self.key(spec)
         blank = Build(key=key, name=spec.name, with_cuda=spec.with_cuda)
-        earlier = next((build for build in self.known if build.key == key), None)
-        if earlier and earlier.status:
-            return earlier
         if missing := self.toolchain.lacks(cuda=spec.with_cuda):
             return blank.replace(status=Status.SKIPPED, reason="; ".join(missing))
         try:
@@ -71,7 +66,7 @@ class Builder:
                 self.library(into)
         except OSError as error:
             raise MachineFault(f"cannot write a build: {error}") from error
-        return earlier or build
+        return build
 
     def library(self, into: Path) -> Build:
         """The library behind the light headers, with its generated headers and its `Names`."""

@@ -79,6 +79,10 @@ class Cache:
         """An OS lock, which dies with its holder. Keys share 4,096 files, so these stay few."""
         return FileLock(self.folder / "locks" / key[:3])
 
+    def __contains__(self, key: str) -> bool:
+        """A hint: the entry may yet be pruned, or prove damaged."""
+        return self._entry(key).exists()
+
     def fetch(self, key: str, into: Path) -> Build | None:
         """The entry's record, with copies of its files put in `into`."""
         entry = self._entry(key)

@@ -1,12 +1,13 @@
 """The worker that runs one build, through PyTorch's own `cpp_extension.load`.
 
-A light build is that same call with one more include folder and one more library, so the two ways
+A light build is that same call with two more include folders and one more library, so the two ways
 cannot differ in compilers or flags.
 """
 
 import os
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from torch.utils import cpp_extension
@@ -88,8 +89,9 @@ def _build_library(toolchain: Toolchain) -> list[Path]:
     folders = cpp_extension.include_paths("cuda" if with_cuda else "cpu")
     generated = operators.generate(Path(folders[0]))
     headers = _write(generated)
-    listed = names.write_names(toolchain, folders, Path.cwd())
-    return [_build(light.library_spec(generated, with_cuda)), listed, *headers]
+    with ThreadPoolExecutor(1) as pool:
+        listed = pool.submit(names.write_names, toolchain, folders, Path.cwd())
+        return [_build(light.library_spec(generated, with_cuda)), listed.result(), *headers]
 
 
 def _write(files: dict[str, str]) -> list[Path]:

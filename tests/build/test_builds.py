@@ -285,7 +285,8 @@ def test_a_cache_reads_the_one_behind_it(tmp_path):
     Cache(tmp_path / "back").publish(Build(key="a", name="x", with_cuda=False), [])
     front = Cache(tmp_path / "front", behind=tmp_path / "back")
     assert front.fetch("a", tmp_path).name == "x"
-    assert not front.entries()
+    assert "a" not in front
+    assert "a" in Cache(tmp_path / "back")
 
 
 def test_the_cache_drops_the_least_recently_used(tmp_path):
