@@ -72,6 +72,7 @@ class Solution:
         if request.paired:
             source = source.replace(text=solution_half(source.text, self._reference_text))
         seed_everything(self._device, 0)
+        self._extensions.opaque.clear()  # Those so far are the problem's.
         module = load_module(source, "solution", vars(self._problem))
         named_model = getattr(module, "Model", None)
         self._class = getattr(module, "ModelNew", None)

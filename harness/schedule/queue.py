@@ -49,6 +49,8 @@ class _Ticket:
 class _Outage:
     reason: str
     since: float
+    confirmed: bool
+    """Whether the worker has been revived once, in vain."""
 
 
 @dataclass
@@ -61,6 +63,10 @@ class _Stage:
     @property
     def lanes(self) -> int:
         return sum(worker.lanes for worker in self.workers)
+
+    @property
+    def is_dead(self) -> bool:
+        return sum(outage.confirmed for outage in self.outages.values()) == len(self.workers)
 
 
 class Queue:
@@ -156,7 +162,7 @@ class Queue:
                 # While others work, one that was down must be revived before it takes a job.
                 probing = outage and len(stage.outages) < len(stage.workers)
                 if outage and probing:
-                    stage.outages[worker] = _Outage(outage.reason, time.monotonic())
+                    stage.outages[worker] = _Outage(outage.reason, time.monotonic(), True)
                 else:
                     ticket = stage.line.pop()
                     self._changed.notify_all()
@@ -178,10 +184,10 @@ class Queue:
     def _work(
         self, stage: _Stage, worker: StageWorker, following: _Stage | None, ticket: _Ticket
     ) -> None:
-        began, reply = time.monotonic(), None
+        began, reply, outage = time.monotonic(), None, stage.outages.get(worker)
         try:
-            if outage := stage.outages.get(worker):  # And so are all the others.
-                if outage.since > ticket.submitted:  # It has been tried since this job came.
+            if outage:  # And so are all the others.
+                if stage.is_dead and outage.since > ticket.submitted:  # Tried since this job came.
                     _finish(ticket, _harness_error(ticket, outage.reason))
                     return
                 self._revive(stage, worker)
@@ -189,7 +195,7 @@ class Queue:
         except Cancelled:
             return
         except WorkerDown as error:
-            reply = self._after_outage(stage, worker, ticket, str(error))
+            reply = self._after_outage(stage, worker, ticket, str(error), revived=bool(outage))
         except Exception as error:
             if ticket.future.done():
                 return
@@ -210,16 +216,18 @@ class Queue:
             self._changed.notify_all()
 
     def _after_outage(
-        self, stage: _Stage, worker: StageWorker, ticket: _Ticket, reason: str
+        self, stage: _Stage, worker: StageWorker, ticket: _Ticket, reason: str, *, revived: bool
     ) -> Outcome | None:
         """Gives the job to another worker, or else ends it."""
         with self._changed:
-            if worker not in stage.outages:
+            earlier = stage.outages.get(worker)
+            if not (earlier or revived):
                 _LOG.warning("%s; it is out of the pool for now", reason)
-            stage.outages[worker] = _Outage(reason, time.monotonic())
+            confirmed = revived or bool(earlier and earlier.confirmed)
+            stage.outages[worker] = _Outage(reason, time.monotonic(), confirmed)
             self._changed.notify_all()
             ticket.tries += 1
-            if len(stage.outages) == len(stage.workers) or ticket.tries == _MOST_TRIES:
+            if stage.is_dead or ticket.tries == _MOST_TRIES:
                 return _harness_error(
                     ticket, "; ".join(one.reason for one in stage.outages.values())
                 )

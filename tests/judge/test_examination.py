@@ -30,7 +30,7 @@ def test_a_paired_reference_may_register_an_operator(evaluator, setup):
     problem = setup + PROBLEM.replace("2 * x", "torch.ops.twice.apply(x)")
     right, wrong = (evaluator.evaluate(problem + solution(one)) for one in ("x + x", "x"))
     assert (right.status, wrong.status) == ("pass", "wrong"), right.feedback
-    assert "extension_unused" not in right.findings
+    assert not {"extension_unused", "token_kernel"} & set(right.findings)
 
 
 def test_a_paired_solution_cannot_bring_its_own_check(cpu):

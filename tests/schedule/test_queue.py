@@ -10,6 +10,7 @@ from support import eventually
 from harness.core.seeds import new_run_seed
 from harness.schedule.line import Line
 from harness.schedule.queue import Queue
+from harness.schedule.work import WorkerDown
 
 
 @pytest.fixture
@@ -151,3 +152,18 @@ def test_each_job_has_its_own_seed_and_both_it_and_the_runs_reproduce(opened):
     assert len({run_seed, first, second, *seeds(None), *seeds(None)}) == 7
     assert seeds(run_seed) == [first, second]
     assert seeds(second) == [second, second]
+
+
+def test_the_only_card_is_revived_once_before_its_job_fails(opened):
+    class Stumbles(ScriptedWorker):
+        def run(self, state, cancellation):
+            self.is_dead = not self.started
+            self.started.append("tried")
+            return super().run(state, cancellation)
+
+        def revive(self):
+            is_dead, self.is_dead = self.is_dead, False
+            if is_dead:
+                raise WorkerDown("lost for a moment")
+
+    assert results([opened(Stumbles("a")).submit(job("kept"))])[0].correct
