@@ -7,7 +7,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,9 +16,10 @@ from harness.calls import Calls, Code, Solution, origins
 from harness.core.config import load_config
 from harness.core.errors import UserError
 from harness.core.jobs import Job
-from harness.core.records import Outcome, Result
+from harness.core.records import Key, Outcome, Result
 from harness.problem.planning import JobPlan
 from harness.process.sandbox import policy
+from harness.report.overall import overall
 from harness.report.rows import frame
 from harness.schedule.opening import open_queue
 from harness.schedule.queue import Queue
@@ -54,23 +55,29 @@ class Evaluator(Calls):
 
     def submit(self, problem: Code, solution: Solution = None, **settings: Any) -> Future[Result]:
         """Returns at once. Cancelling the future stops the job, even while it runs."""
-        _, job = self._read(problem, solution, "", settings)
-        return _result_of(self._queue().submit(job, threading.get_ident()), self)
+        _, jobs = self._read(problem, solution, "", settings)
+        return _result_of([self._queue().submit(job, threading.get_ident()) for job in jobs], self)
 
     def stream(
         self, pairs: Iterable[tuple[Code, Solution]], **settings: Any
     ) -> Iterator[tuple[int, Result]]:
         """Yields each result as it ends, with its pair's position. Pairs are read as needed."""
         names: dict[str, str] = {}  # Solutions may share a name, so they travel by position.
+        rows: dict[str, dict[Key, Result | None]] = {}
 
         def jobs() -> Iterator[Job | Outcome]:
             for index, pair in enumerate(pairs):
-                names[str(index)], job = self._read(*pair, str(index), settings)
-                yield job
+                names[str(index)], read = self._read(*pair, str(index), settings)
+                keys = (one.key if isinstance(one, Job) else one.result.key for one in read)
+                rows[str(index)] = dict.fromkeys(keys)
+                yield from read
 
         for outcome in self._queue().run(jobs()):
             index = outcome.result.solution
-            yield int(index), outcome.result.replace(solution=names.pop(index))
+            rows[index][outcome.result.key] = outcome.result.replace(solution=names[index])
+            if all(rows[index].values()):
+                del names[index]
+                yield int(index), overall(list(filter(None, rows.pop(index).values())))
 
     def close(self) -> None:
         """Cancels what has not ended."""
@@ -89,13 +96,13 @@ class Evaluator(Calls):
 
     def _read(
         self, problem: Code, solution: Solution, label: str, settings: Mapping[str, Any]
-    ) -> tuple[str, Job | Outcome]:
-        """The solution's name, and a job that goes by `label` or else by that name."""
+    ) -> tuple[str, list[Job | Outcome]]:
+        """The solution's name, and jobs that go by `label` or else by that name."""
         key, reference, origin = origins(problem, solution)
         plan = JobPlan(key._replace(solution=label or key.solution), reference, origin)
         chosen = self._config.for_solution(key).changed(settings)
         policy.require(chosen)
-        return key.solution, plan.read(chosen)
+        return key.solution, plan.read_all(chosen)
 
 
 def evaluate(problem: Code, solution: Solution = None, **options: Any) -> Result:
@@ -117,19 +124,24 @@ def _close(queue: Queue, owner: int) -> None:
         queue.close()
 
 
-def _result_of(job: Future[Outcome], evaluator: Evaluator) -> Future[Result]:
-    """Cancelling either future cancels the other."""
+def _result_of(jobs: list[Future[Outcome]], evaluator: Evaluator) -> Future[Result]:
+    """Cancelling any of the futures cancels the others."""
     result: Future[Result] = Future()
 
-    def pass_on(_: object, kept_alive: Evaluator = evaluator) -> None:
-        with contextlib.suppress(InvalidStateError):
-            result.cancel() if job.cancelled() else result.set_result(job.result().result)
+    def pass_on(job: Future[Outcome], kept_alive: Evaluator = evaluator) -> None:
+        with contextlib.suppress(InvalidStateError, CancelledError):
+            if job.cancelled():
+                result.cancel()
+            elif all(one.done() for one in jobs):
+                result.set_result(overall([one.result().result for one in jobs]))
 
     def pass_back(_: object) -> None:
         if result.cancelled():
             result.set_running_or_notify_cancel()  # Or `wait` would not see that it is done.
-            job.cancel()
+            for job in jobs:
+                job.cancel()
 
     result.add_done_callback(pass_back)
-    job.add_done_callback(pass_on)
+    for job in jobs:
+        job.add_done_callback(pass_on)
     return result

@@ -28,6 +28,7 @@ class Queue:
         self.jobs = list(jobs)
         for job in reversed(self.jobs):
             known = {"path": job.solution.path, "reference_digest": job.reference_digest}
+            known["workload"] = job.workload
             fields = {"speedup": None, "sweep": job.key.sweep, **known, **self._judge(job)}
             yield Outcome(result=made_result(*job.key[:2], **fields))
 

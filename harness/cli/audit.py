@@ -31,7 +31,7 @@ def audit(
         for problem in problems:
             settings = loaded.for_problem(problem.name)
             try:
-                reference = read_reference(problem.path, settings.source_limit_mib)
+                reference = read_reference(problem.path, settings)
                 job = Job(
                     key=Key(problem.name, ""),
                     reference=reference,

@@ -43,7 +43,7 @@ Json = Annotated[bool, Option("--json", help="Print one result a line, and nothi
 
 # These choose what is judged, where that happens and what is kept. They change no result.
 _NO_BEARING = """
-    paths only out resume label cache seed jobs sweep shard ray detail json
+    paths only out resume label cache seed jobs sweep workload shard ray detail json
 """
 
 
@@ -93,6 +93,9 @@ class RunOptions:
     baseline: Annotated[str | None, Option(metavar="eager,compile,tf32", help="Time these.")] = None
     sweep: Annotated[
         list[str] | None, Option(metavar="NAME=N,N,...", help="Rerun with a size changed.")
+    ] = None
+    workload: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Only the workloads with such a label.")
     ] = None
     shard: Annotated[str, Option(metavar="I/N", help="Judge part I of N, from 1.")] = "1/1"
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster, or `local`.")] = None

@@ -16,6 +16,7 @@ from rich.text import Text
 from harness.core.files import write_whole, writing
 from harness.core.records import Result
 from harness.core.text import one_line, printable
+from harness.report.overall import with_overall
 from harness.report.results import Tally, detail, note, results_table, speedup
 from harness.report.table import Table
 
@@ -73,7 +74,7 @@ def show_results(results: Sequence[Result], *, in_detail: bool = False) -> None:
         return result
 
     if results:
-        say(results_table(map(counted, results), notes=not terminal))
+        say(results_table(with_overall(map(counted, results)), notes=not terminal))
     for text, keys in notes.items():
         more = f" and {len(keys) - 1} more" if len(keys) > 1 else ""
         Console().print(Text.assemble((f"{keys[0]}{more}: ", "bold"), text))

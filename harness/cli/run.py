@@ -70,7 +70,8 @@ def judge_suite(
             policy.require(config.base.replace(**changes))
     suite = find_suite(options.paths, options.solutions, options.only, config)
     index, count = options.part
-    entries = plan(suite, config, parse_sweep(options.sweep or []))[index - 1 :: count]
+    swept = parse_sweep(options.sweep or [])
+    entries = plan(suite, config, swept, options.workload or [])[index - 1 :: count]
     name_unpaired(suite)
     if (suite.strays or suite.misnamed) and len(suite.unsolved) == len(suite.problems):
         raise NoProblems(
@@ -122,7 +123,12 @@ def _describe(
         shards=[options.part],
         levels={name: found[0] for name, found in numbered.items() if found},
         planned=[
-            Planned(**entry.key._asdict(), path=printable(str(entry.solution))) for entry in entries
+            Planned(
+                **entry.key._asdict(),
+                path=printable(str(entry.solution)),
+                is_workload=entry.workload.record is not None,
+            )
+            for entry in entries
         ],
     )
 

@@ -36,6 +36,10 @@ class Job(Record):
     """Whether `solution` is the problem's own file, and so brings the problem's names itself."""
     settings: Settings
     findings: dict[Finding, str] = {}
+    workload: dict[str, Any] | None = None
+    """For the result. The sources and the settings have been changed to suit it already."""
+    family: str = ""
+    """The same for all workloads of one problem, which a judge can serve one after another."""
     kind: DeviceKind = DeviceKind.CPU
     """What it runs on. The queue sets this."""
 
@@ -57,6 +61,7 @@ class Job(Record):
     def result(self, status: Status, **fields: Any) -> Result:
         return Result(
             **self.key._asdict(),
+            workload=self.workload,
             status=status,
             path=self.solution.path,
             digest=self.digest,

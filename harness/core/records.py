@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from statistics import median
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field, model_validator
 from typing_extensions import Self
@@ -68,7 +68,7 @@ class Key(NamedTuple):
 
     @property
     def case(self) -> str:
-        """The problem, at its point in a sweep."""
+        """The problem, at its workload or its point in a sweep."""
         return f"{self.problem}[{self.sweep}]" if self.sweep else self.problem
 
     def matches(self, globs: Iterable[str]) -> bool:
@@ -163,6 +163,11 @@ class Result(Record):
     problem: str
     solution: str
     sweep: str = ""
+    """The label of its workload, or of its point in a sweep."""
+    workload: dict[str, Any] | None = None
+    """As it was written, if this row is one of the solution's workloads."""
+    workloads: list["Result"] = []
+    """The rows, if this result sums up several workloads. A run stores only the rows."""
     status: Status
     reason: Line = ""
     detail: Excerpt = ""

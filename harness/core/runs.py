@@ -23,6 +23,7 @@ class Planned(Record):
     solution: str
     sweep: str = ""
     path: str = ""
+    is_workload: bool = False
 
     @property
     def key(self) -> Key:

@@ -1,9 +1,10 @@
 """The settings that one solution is judged under."""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -32,6 +33,31 @@ Precision = Literal["fp32", "fp16", "bf16"]
 Baseline = Literal["eager", "compile", "tf32"]
 
 
+def _workload(mapping: dict[str, Any]) -> dict[str, Any]:
+    if mapping.get("precision", "fp32") not in get_args(Precision):
+        raise ValueError("a workload's precision is fp32, fp16 or bf16")
+    return {
+        name: [_plain(name, item) for item in value]
+        if isinstance(value, list | tuple)
+        else _plain(name, value)
+        for name, value in mapping.items()
+    }
+
+
+def _plain(name: str, value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+[eE][-+]?\d+", value):
+        value = float(value)
+    if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise ValueError(f"{name} takes a number, a string, or a list of them")
+
+
+MOST_WORKLOADS = 256
+Workloads = Annotated[
+    list[Annotated[dict[str, Any], AfterValidator(_workload)]], Field(max_length=MOST_WORKLOADS)
+]
+
+
 class Settings(Record):
     """What one solution is judged under. `configs/default.yaml` explains each field."""
 
@@ -41,6 +67,7 @@ class Settings(Record):
     trials: Annotated[Count, Field(ge=1, le=10_000)]
     extra_trials: bool
     precision: Precision | None
+    workloads: Workloads
     draw_on_device: bool
     tolerance_fp64: Tolerance
     tolerance_fp32: Tolerance

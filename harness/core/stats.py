@@ -37,6 +37,12 @@ class Interval(NamedTuple):
         return Interval.around(self.value / other.value, margin)
 
 
+def geomean(ratios: Sequence[Interval]) -> Interval:
+    """Of independent estimates."""
+    margin = math.hypot(*(one.log_margin for one in ratios)) / len(ratios)
+    return Interval.around(math.exp(fmean(math.log(one.value) for one in ratios)), margin)
+
+
 class Change(StrEnum):
     FASTER = "faster"
     SLOWER = "slower"

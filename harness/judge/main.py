@@ -2,10 +2,14 @@
 
 import gc
 import os
+import sys
 import traceback
 from pathlib import Path
 
+import torch
+
 from harness.core.errors import MachineFault
+from harness.core.jobs import Source
 from harness.core.records import Failure, Record, Status
 from harness.device import Device, open_device
 from harness.judge.audit import audit
@@ -49,6 +53,7 @@ class _Judge:
         self._setup, self._link, self._spawner = setup, link, spawner
         self._device: Device | None = None
         self._problem: Problem | None = None
+        self._has_loaded = False
 
     def answer(self, request: JudgeRequest) -> Record:
         reply: Record
@@ -81,13 +86,26 @@ class _Judge:
     def _context(self, request: JudgeRequest) -> Context:
         job, link, device = request.job, self._link, self._open_device(request)
         steps = Steps(job, device, link, request.avoid)
-        if self._problem is None:
-            with steps.run("loading"):
-                self._problem = Problem(job.reference, device)
+        if self._problem is None or self._problem.source != job.reference:
+            self._problem = self._load(job.reference, device, steps)
         reference = Reference(self._problem, job.settings, device, steps)
         return Context(
             self._setup, request, link, self._spawner, device, steps, self._problem, reference
         )
+
+    def _load(self, source: Source, device: Device, steps: Steps) -> Problem:
+        is_again, self._has_loaded, self._problem = self._has_loaded, True, None
+        if is_again and "torch._dynamo" in sys.modules:
+            torch.compiler.reset()  # It compiles one function only so many times.
+        try:
+            with steps.run("loading"):
+                return Problem(source, device)
+        except Failure as failure:
+            if (
+                is_again
+            ):  # Some problems load only once in a process, as an operator's library does.
+                raise DeviceLost(failure.reason) from None
+            raise
 
     def _open_device(self, request: JudgeRequest) -> Device:
         self._link.announce(Step(name="opening the device", limit_s=_OPENING_S, blame="device"))

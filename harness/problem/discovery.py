@@ -46,6 +46,8 @@ class Suite:
     """Solutions that have no problem."""
     misnamed: list[Path] = field(default_factory=list)
     """Files such as `a.PY` and `a.py.txt`, which are not read."""
+    is_part: bool = False
+    """Whether `only` picked it from a larger one."""
 
     @property
     def keys(self) -> list[Key]:
@@ -69,7 +71,7 @@ class Suite:
                 picked.append(Problem(problem.name, problem.path, solutions))
         if not picked:
             raise UserError(f"--only {', '.join(patterns)} matches no problem or solution")
-        return Suite(picked, [])
+        return Suite(picked, [], is_part=True)
 
 
 def kernelbench_id(path: Path) -> tuple[int, int] | None:

@@ -1,22 +1,23 @@
 """Turns a suite into jobs. Files are read one job at a time, so a large run stays small."""
 
 import contextlib
-import functools
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness.core.config import Config
-from harness.core.errors import UserError, suggest
-from harness.core.findings import Finding
-from harness.core.jobs import Job, Source
+from harness.core.errors import UserError
+from harness.core.jobs import Job, Source, digest
 from harness.core.records import Key, Outcome, Result, Status
 from harness.core.settings import Settings
 from harness.core.text import printable
-from harness.problem import completion, sweep
+from harness.problem import sweep, workloads
 from harness.problem.discovery import Suite
-from harness.problem.reading import TooLarge, Unreadable, read_source, solution_code, without_fences
-from harness.problem.split import reference_half
+from harness.problem.formats import open_problem
+from harness.problem.formats.reader import Reader
+from harness.problem.reading import TooLarge, Unreadable
+from harness.problem.workloads import Workload
 
 
 @dataclass(frozen=True)
@@ -26,65 +27,104 @@ class JobPlan:
     key: Key
     problem: Path | Source
     solution: Path | Source
-    point: sweep.Point = field(default_factory=dict)
+    workload: Workload = field(default_factory=Workload)
+
+    def at(self, workload: Workload) -> "JobPlan":
+        return replace(self, key=self.key._replace(sweep=workload.label), workload=workload)
 
     def read(self, settings: Settings) -> Job | Outcome:
         """The job, or the outcome already if a file cannot be read."""
-        limit_mib = settings.source_limit_mib
+        workload = self.workload
         try:
-            reference = read_reference(self.problem, limit_mib)
+            reader = open_problem(self.problem, settings.source_limit_mib)
+            reference = reader.reference(workload)
         except Unreadable as error:
             return self._refused(Status.PROBLEM_ERROR, error)
         try:
-            solution = read_source(self.solution, limit_mib)
-            code = solution_code(solution)
+            solution, findings = reader.solution(self.solution, workload)
         except Unreadable as error:
             status = Status.REJECTED if isinstance(error, TooLarge) else Status.BUILD_ERROR
             return self._refused(status, error)
-        markdown = code and solution.path != completion.PATH
         return Job(
             key=self.key,
-            reference=reference.replace(text=sweep.apply(self.point, reference.text)),
-            solution=solution.replace(text=sweep.apply(self.point, code or solution.text)),
+            reference=reference,
+            solution=solution,
             paired=self.solution == self.problem,
-            settings=settings,
-            findings={Finding.MARKDOWN_FENCES: "the file is Markdown"} if markdown else {},
+            settings=settings.replace(workloads=[], **workload.settings),
+            findings=findings,
+            workload=workload.record,
+            family=digest(str(self.problem)) if workload.label else "",
         )
+
+    def read_all(self, settings: Settings) -> list[Job | Outcome]:
+        """A job for each of the problem's workloads, or the one job if it has none."""
+        try:
+            reader = open_problem(self.problem, settings.source_limit_mib)
+            if settings.workloads and not workloads.listed(settings.workloads, reader.names):
+                unknown = workloads.unknown_name(settings.workloads, reader.names)
+                raise Unreadable(f"workloads: the problem has no module-level {unknown}")
+        except Unreadable as error:
+            return [self._refused(Status.PROBLEM_ERROR, error)]
+        return [self.at(one).read(settings) for one in _workloads(reader, settings, {})]
 
     def _refused(self, status: Status, error: Unreadable) -> Outcome:
         path = self.solution.path if isinstance(self.solution, Source) else str(self.solution)
-        reason = printable(str(error))
-        fields = {"status": status, "reason": reason, "path": printable(path)}
-        return Outcome(result=Result.model_validate(self.key._asdict() | fields))
+        result = Result(
+            **self.key._asdict(),
+            status=status,
+            reason=printable(str(error)),
+            path=printable(path),
+            workload=self.workload.record,
+        )
+        return Outcome(result=result)
 
 
-def read_reference(problem: Path | Source, limit_mib: float) -> Source:
-    source = read_source(problem, limit_mib)
-    return source.replace(text=_reference_text(source.text))
+def read_reference(problem: Path | Source, settings: Settings) -> Source:
+    """As it is written, whatever workloads it has."""
+    return open_problem(problem, settings.source_limit_mib).reference(Workload())
 
 
-@functools.lru_cache(maxsize=4)  # A problem's solutions come one after the other.
-def _reference_text(text: str) -> str:
-    return reference_half(without_fences(text) or text)
-
-
-def plan(suite: Suite, config: Config, swept: sweep.Sweep) -> list[JobPlan]:
-    texts = dict(_texts(suite, config)) if swept else {}
-    known = {size for text in texts.values() for size in sweep.sizes(text)}
-    if unknown := [name for name in swept if name not in known]:
-        hint = suggest(unknown[0], known)
-        raise UserError(f"--sweep: no problem has a module-level size '{unknown[0]}'{hint}")
+def plan(
+    suite: Suite, config: Config, swept: sweep.Sweep, globs: Sequence[str] = ()
+) -> list[JobPlan]:
+    """With `globs`, only the workloads whose labels match one."""
     entries = []
+    known: set[str] = set()
+    asked: dict[str, None] = {}
     for problem in suite.problems:
-        for point in sweep.points(swept, texts.get(problem.name, "")):
-            for name, path in problem.solutions.items():
-                key = Key(problem.name, name, sweep.label(point))
-                entries.append(JobPlan(key, problem.path, path, point))
-    return entries
+        reader = None
+        numbered: list[tuple[int, JobPlan]] = []
+        with contextlib.suppress(Unreadable):  # Each of its jobs will say why.
+            reader = open_problem(problem.path, config.for_problem(problem.name).source_limit_mib)
+        for name, path in problem.solutions.items():
+            whole = JobPlan(Key(problem.name, name), problem.path, path)
+            settings = config.for_solution(whole.key)
+            found = _workloads(reader, settings, swept) if reader else [Workload()]
+            numbered += enumerate(map(whole.at, found))
+            asked |= {name: None for one in settings.workloads if reader for name in one}
+        if reader and (swept or asked):
+            known.update(reader.names)
+        entries += [entry for _, entry in sorted(numbered, key=lambda pair: pair[0])]
+    if unknown := workloads.unknown_name([swept], known):
+        raise UserError(f"--sweep: no problem has a module-level size {unknown}")
+    # With `--only`, a list for a whole suite can have names that just the other problems have.
+    if not suite.is_part and (unknown := workloads.unknown_name([asked], known)):
+        raise UserError(f"workloads: no problem has a module-level {unknown}")
+    return _only(entries, globs) if globs else entries
 
 
-def _texts(suite: Suite, config: Config) -> Iterator[tuple[str, str]]:
-    for problem in suite.problems:
-        limit_mib = config.for_problem(problem.name).source_limit_mib
-        with contextlib.suppress(Unreadable):
-            yield problem.name, read_reference(problem.path, limit_mib).text
+def _workloads(reader: Reader, settings: Settings, swept: sweep.Sweep) -> Sequence[Workload]:
+    """A sweep comes before the settings, and they come before the problem's own list."""
+    if swept and any(name in reader.names for name in swept):
+        return [Workload(sweep.label(one), one) for one in sweep.points(swept, reader.names)]
+    listed = workloads.listed(settings.workloads, reader.names) if settings.workloads else []
+    return listed or reader.workloads or [Workload()]
+
+
+def _only(entries: list[JobPlan], globs: Sequence[str]) -> list[JobPlan]:
+    def matches(label: str) -> bool:
+        return bool(label) and any(label == glob or fnmatchcase(label, glob) for glob in globs)
+
+    if not any(matches(entry.key.sweep) for entry in entries):
+        raise UserError(f"--workload {', '.join(globs)} matches no workload")
+    return [entry for entry in entries if matches(entry.key.sweep)]

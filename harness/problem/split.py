@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from harness import languages
 
 _ROOTS = ("Model", "get_inputs", "get_init_inputs")
-_CHECK = "check_outputs"
+_OPTIONAL = ("check_outputs", "workloads")
 _BUILDERS = {name for language in languages.LANGUAGES for name in language.entry_points}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -89,10 +89,8 @@ class _Module:
     def reference(self) -> list[ast.stmt]:
         everything, roots = len(self._statements), set(_ROOTS)
         # One that follows both the reference and ModelNew was brought by the solution.
-        if self.first.get(_CHECK, everything) < max(
-            self._end, self.first.get("ModelNew", everything)
-        ):
-            roots.add(_CHECK)
+        last = max(self._end, self.first.get("ModelNew", everything))
+        roots.update(name for name in _OPTIONAL if self.first.get(name, everything) < last)
         core = self._closure(set(), roots, self._end)
         solution = self._closure(set(), {"ModelNew"}, everything) - core
         own = (

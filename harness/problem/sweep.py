@@ -2,13 +2,14 @@
 
 import ast
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 from harness.core.errors import UserError
 from harness.problem.split import parse
 
 Sweep = Mapping[str, Sequence[int | float]]
-Point = Mapping[str, int | float]
+Point = Mapping[str, Any]
 
 
 def parse_sweep(options: Sequence[str]) -> Sweep:
@@ -31,9 +32,9 @@ def sizes(text: str) -> set[str]:
     return {name for name, _ in assignments(text) if name.isidentifier()}
 
 
-def points(sweep: Sweep, text: str) -> list[Point]:
-    """Every combination of the swept sizes that this problem has; one empty point if none."""
-    names = [name for name in sweep if name in sizes(text)]
+def points(sweep: Sweep, known: Collection[str]) -> list[Point]:
+    """Every combination of the swept sizes that are `known`; one empty point if none is."""
+    names = [name for name in sweep if name in known]
     combinations = itertools.product(*(sweep[name] for name in names))
     return [dict(zip(names, values, strict=True)) for values in combinations]
 
@@ -51,7 +52,10 @@ def apply(point: Point, text: str) -> str:
         if name in point:
             first, last = value.lineno - 1, (value.end_lineno or value.lineno) - 1
             before, after = lines[first][: value.col_offset], lines[last][value.end_col_offset :]
-            lines[first : last + 1] = [before + repr(point[name]).encode() + after]
+            given = point[name]
+            if isinstance(given, list) and not isinstance(value, ast.List):  # YAML has no tuples.
+                given = tuple(given)
+            lines[first : last + 1] = [before + repr(given).encode() + after]
     return b"\n".join(lines).decode()
 
 

@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
+from statistics import geometric_mean
 from typing import NamedTuple
 
+from harness.core.jobs import digest
 from harness.core.records import Key, Result, Status
 from harness.core.runs import Planned, differences
-from harness.core.stats import Interval
+from harness.core.stats import Interval, geomean
 from harness.report.causes import compiled
+from harness.report.overall import precedence
 from harness.store import Run
 
 
@@ -27,6 +30,7 @@ class Attempt(NamedTuple):
     reduced: bool = False
     digest: str = ""
     reference_digest: str = ""
+    is_workload: bool = False
 
     @property
     def correct(self) -> bool:
@@ -54,6 +58,18 @@ class Field:
         found = self.entries.setdefault(attempt.entrant, {}).setdefault(key.case, {})
         if attempt.status or key.solution not in found:
             found[key.solution] = attempt
+
+    def fold_workloads(self) -> None:
+        """A problem counts once, and a solution must have every workload that any other has."""
+        rows: dict[tuple[str, Key], dict[str, Attempt]] = defaultdict(dict)
+        cases: dict[str, dict[str, None]] = defaultdict(dict)
+        for one in [one for one in self.attempts if one.is_workload]:
+            rows[one.entrant, one.key._replace(sweep="")][one.key.case] = one
+            cases[one.key.problem][one.key.case] = None
+            for holder in (self.cases, self.entries[one.entrant]):
+                holder.pop(one.key.case, None)
+        for (name, key), found in rows.items():
+            self.add(_folded([found.get(case, Attempt(key, name)) for case in cases[key.problem]]))
 
     @property
     def attempts(self) -> Iterator[Attempt]:
@@ -89,6 +105,25 @@ class Field:
         return [*(gap for run in self.runs for gap in run.gaps), *absent]
 
 
+def _folded(rows: Sequence[Attempt]) -> Attempt:
+    worst = min(rows, key=lambda row: precedence(row.status))
+    timed = rows if worst.status is Status.PASS else []
+    present = [row for row in rows if row.status]
+    return worst._replace(
+        key=worst.key._replace(sweep=""),
+        compiled=worst.compiled and all(row.compiled for row in present),
+        speedup=geomean([row.speedup for row in timed if row.speedup]) if timed else None,
+        new_ms=geometric_mean(row.new_ms for row in timed if row.new_ms) if timed else None,
+        reduced=any(row.reduced for row in rows),
+        digest=_joined([row.digest for row in rows]),
+        reference_digest=_joined([row.reference_digest for row in rows]),
+    )
+
+
+def _joined(digests: list[str]) -> str:
+    return digest(digests) if all(digests) else ""
+
+
 def _unlike(first: Run, other: Run) -> list[str]:
     """A field is made of results from one kind of card, even if their runs had other cards too."""
     return [str(one) for one in differences(first.info, other.info) if not one.spoils_times]
@@ -120,6 +155,8 @@ def fields(runs: Sequence[Run]) -> list[Field]:
             one.cases |= {name: Key(name, "") for name in run.info.unsolved}
             for attempt in attempts:
                 one.add(attempt)
+    for one in found.values():
+        one.fold_workloads()
     return [found[conditions] for conditions in sorted(found)]
 
 
@@ -141,8 +178,10 @@ def _read(run: Run) -> tuple[dict[str, list[Attempt]], dict[str, str]]:
                 reduced=bool(result.sizes),
                 digest=result.digest,
                 reference_digest=result.reference_digest,
+                is_workload=result.workload is not None,
             )
         )
     for planned in run.missing:
-        attempts[usual].append(Attempt(planned.key, entrant(planned, run)))
+        missing = Attempt(planned.key, entrant(planned, run), is_workload=planned.is_workload)
+        attempts[usual].append(missing)
     return attempts, timers

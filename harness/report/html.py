@@ -78,8 +78,10 @@ def _short_reason(result: Result) -> str:
 def _command(result: Result, run: Run) -> str:
     words = ["PROBLEMS"] if run.info.arguments is None else run.info.arguments
     words = [*words, "--only", f"{result.problem}/{result.solution}", "--seed", str(run.info.seed)]
-    for size in filter(None, result.sweep.split(",")):
-        words += ["--sweep", size]
+    if result.workload is not None:
+        words += ["--workload", result.sweep]
+    elif result.sweep:
+        words += [word for size in result.sweep.split(",") for word in ("--sweep", size)]
     return shlex.join(["kernel-harness", "run", *words, "--detail"])
 
 

@@ -3,12 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 from typing import Any
 
 from harness.core import stats
 from harness.core.records import Status
-from harness.core.stats import Interval
 from harness.report.causes import UNJUDGED
 from harness.report.entrants import Attempt
 
@@ -43,7 +41,7 @@ class Score:
         for name, p in THRESHOLDS.items():
             for index, end in enumerate(("", "_low", "_high")):
                 row[name + end] = sum(speedup[index] > p for speedup in self._speedups) / total
-        geomean = self._geomean() or [None] * 3
+        geomean = stats.geomean(self._speedups) if self._speedups else [None] * 3
         row.update(zip(("geomean_speedup", "geomean_low", "geomean_high"), geomean, strict=True))
         k = self._usual_k(ks)
         sampled = [self._samples, k, *self._at(k)] if self._samples > 1 else [None] * len(SAMPLED)
@@ -76,12 +74,6 @@ class Score:
 
     def _usual_k(self, ks: Sequence[int]) -> int:
         return min([*ks[-1:], self._samples])
-
-    def _geomean(self) -> Interval | None:
-        if not self._speedups:
-            return None
-        margin = math.hypot(*(one.log_margin for one in self._speedups)) / len(self._speedups)
-        return Interval.around(math.exp(fmean(math.log(s.value) for s in self._speedups)), margin)
 
     def _fast_1_stderr(self) -> float | None:
         """How far `fast_1` would move with another draw of as many problems."""

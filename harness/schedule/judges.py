@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass, field
 
 from harness.core.hardware import Hardware
-from harness.core.jobs import Job
+from harness.core.jobs import Job, Source
 from harness.core.settings import Settings
 from harness.core.text import printable
 from harness.judge.protocol import JudgeSetup
@@ -25,10 +25,12 @@ _LOG_LIMIT_MIB = 1024
 _REPLY_LIMIT_MIB, _MORE_SCRATCH_MIB = 256, 16 << 10
 
 
-@dataclass
+@dataclass(eq=False)
 class JudgeProcess:
     worker: Worker
     serves: object
+    loaded: Source
+    """The reference that it has loaded. Another workload of the problem can take its place."""
     avoid: list[str] = field(default_factory=list)
     """The optional steps in which an earlier judge of this problem crashed."""
     is_new: bool = True
@@ -43,12 +45,17 @@ class Judges:
 
     def take(self, job: Job) -> JudgeProcess:
         sandbox = self._sandbox(job.settings)
-        serves = job.reference, job.kind, sandbox and (sandbox, job.settings.pass_env)
+        confinement = sandbox and (sandbox, job.settings.pass_env)
+        serves = job.family or job.reference, job.kind, confinement
         with self._lock:
-            for index in reversed(range(len(self._idle))):
-                if self._idle[index].serves == serves:
-                    return self._idle.pop(index)
-        return JudgeProcess(self._start(job, sandbox), serves, is_confined=bool(sandbox))
+            if able := [judge for judge in reversed(self._idle) if judge.serves == serves]:
+                judge = max(able, key=lambda judge: judge.loaded == job.reference)
+                self._idle.remove(judge)
+                if judge.loaded != job.reference:
+                    judge.loaded, judge.avoid = job.reference, []
+                return judge
+        worker = self._start(job, sandbox)
+        return JudgeProcess(worker, serves, job.reference, is_confined=bool(sandbox))
 
     def put_back(self, judge: JudgeProcess) -> None:
         judge.is_new = False

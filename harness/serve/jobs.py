@@ -10,6 +10,7 @@ from harness.core.errors import MachineFault, UserError
 from harness.core.records import Outcome, Result, Status
 from harness.core.settings import Settings
 from harness.problem.planning import JobPlan
+from harness.report.overall import overall
 from harness.schedule.queue import Queue
 from harness.serve.journal import Journal
 from harness.serve.metrics import Metrics
@@ -138,12 +139,13 @@ class Jobs:
         return result
 
     async def _judge(self, plan: JobPlan, settings: Settings, caller: str) -> Outcome:
-        job = await asyncio.to_thread(plan.read, settings)
-        if isinstance(job, Outcome):
-            return job
-        outcome = await asyncio.wrap_future(self.queue.submit(job, caller))
+        jobs = await asyncio.to_thread(plan.read_all, settings)
+        futures = [self.queue.submit(job, caller) for job in jobs]
+        rows = await asyncio.gather(*map(asyncio.wrap_future, futures))
+        result = overall([row.result for row in rows])
         # The judge has run the client's problem, so it does not get to say which job this was.
-        return outcome.replace(result=outcome.result.replace(**plan.key._asdict(), log=""))
+        result = result.replace(**plan.key._asdict(), log="")
+        return Outcome(result=result, log="\n".join(filter(None, (row.log for row in rows))))
 
 
 def _no_verdict(plan: JobPlan, reason: str) -> Outcome:

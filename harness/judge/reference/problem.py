@@ -15,7 +15,7 @@ Fact = TypeVar("Fact")
 
 class Problem:
     def __init__(self, source: Source, device: Device) -> None:
-        self.popcorn = Popcorn()
+        self.source, self.popcorn = source, Popcorn()
         seed_everything(device, 0)
         self.module = load_module(source, "problem", {"popcorn_pri": self.popcorn})
         flags.reset()

@@ -1,0 +1,73 @@
+"""One result for a solution, from the results of its workloads."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from statistics import geometric_mean, median
+
+from harness.core.records import Result, Status, Timing
+from harness.report.causes import UNJUDGED
+
+
+def overall(rows: Sequence[Result]) -> Result:
+    """It is right only if every row is, and its times are the rows' geometric means."""
+    if len(rows) == 1 and rows[0].workload is None:
+        return rows[0]
+    worst = min(rows, key=lambda row: (precedence(row.status), row.speedup or 0))
+    timings = [row.timing for row in rows if row.timing]
+    errors = [row.max_abs_error for row in rows if row.max_abs_error is not None]
+    return worst.replace(
+        sweep="",
+        workload=None,
+        workloads=list(rows),
+        reason=worst.reason and f"at {worst.sweep}: {worst.reason}",
+        findings={
+            code: f"at {row.sweep}: {seen}"
+            for row in reversed(rows)
+            for code, seen in row.findings.items()
+        },
+        max_abs_error=max(errors, default=None),
+        timing=_mean_timing(timings) if worst.passed else None,
+        profile=None,
+        limit=None,
+    )
+
+
+def precedence(status: Status | None) -> int:
+    """Of several rows, the one with the lowest speaks for all. None is a row that is missing."""
+    if status is None or status in UNJUDGED:
+        return 1
+    return {Status.PASS: 2, Status.CORRECT: 3}.get(status, 0)
+
+
+def with_overall(results: Iterable[Result]) -> Iterator[Result]:
+    """The results, and after each problem's workloads one more for each of its solutions."""
+    for _, of_problem in groupby(results, key=lambda result: result.problem):
+        rows: dict[str, list[Result]] = {}
+        for result in of_problem:
+            if result.workload is not None:
+                rows.setdefault(result.solution, []).append(result)
+            yield result
+        for found in rows.values():
+            if len(found) > 1:
+                yield overall(found).replace(sweep=f"all {len(found)}", reason="", findings={})
+
+
+def _mean_timing(timings: Sequence[Timing]) -> Timing:
+    sides = ("ref_ms", "new_ms", "ref_host_ms", "new_host_ms")
+    baselines = [
+        name for name in timings[0].baselines_ms if all(name in t.baselines_ms for t in timings)
+    ]
+    return Timing(
+        clock=timings[0].clock,
+        **{side: _mean_samples([getattr(one, side) for one in timings]) for side in sides},
+        baselines_ms={
+            name: _mean_samples([one.baselines_ms[name] for one in timings]) for name in baselines
+        },
+    )
+
+
+def _mean_samples(series: Sequence[Sequence[float]]) -> list[float]:
+    """The nth is the geometric mean of the nths, scaled so that their median is the medians'."""
+    means = [geometric_mean(samples) for samples in zip(*series, strict=False)]
+    factor = geometric_mean(map(median, series)) / median(means)
+    return [mean * factor for mean in means]
