@@ -11,7 +11,7 @@ from typing import Any
 _REFUSED = """
     connect socketcall io_uring_setup io_uring_enter io_uring_register
     ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp
-    migrate_pages move_pages ioprio_set perf_event_open bpf userfaultfd syslog
+    ioprio_set perf_event_open bpf userfaultfd syslog
     shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink
     add_key request_key keyctl inotify_add_watch fanotify_init unshare setns
     chown fchown lchown fchownat
@@ -26,7 +26,11 @@ _ABSENT = {"clone3": errno.ENOSYS, "fallocate": errno.EOPNOTSUPP}
 # fchmodat2, and every call after Linux 6.12. They have the same numbers on every processor.
 _NEWER = (452, *range(463, 512))
 # These name a process by their first argument. Thread libraries use 0, or carry on if refused.
-_ONLY_ON_ITSELF = "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr"
+# NVIDIA's driver finds the NUMA node of its own memory with move_pages.
+_ONLY_ON_ITSELF = """
+    prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr
+    move_pages migrate_pages
+"""
 _SIGNALS = "tgkill rt_sigqueueinfo rt_tgsigqueueinfo kill"
 
 _INT = 0xFFFF_FFFF
