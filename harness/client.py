@@ -27,6 +27,8 @@ TOKEN_VARIABLE = "KERNEL_HARNESS_TOKEN"
 _POLL_S = 20
 _SLACK_S = 30
 _LONGEST_PAUSE_S = 3
+# Each call that is under way holds a connection, and a process may have as few as 1,024 files open.
+_MOST_UNDER_WAY = 256
 # Only so that a wrong path cannot fill memory. The server has the real limit.
 _SOURCE_LIMIT_MIB = 64
 
@@ -79,7 +81,7 @@ class Client(Calls):
         if os.getpid() not in self._connections:
             self._connections.setdefault(os.getpid(), _Connection(self._url, self._token))
         connection = self._connections[os.getpid()]
-        return connection.run(self._judge(connection.http, body, names))
+        return connection.run(self._judge(connection, body, names))
 
     def close(self) -> None:
         """Cancels the calls that have not ended."""
@@ -88,15 +90,20 @@ class Client(Calls):
             connection.close()
 
     async def _judge(
-        self, http: httpx.AsyncClient, body: dict[str, Any], names: dict[str, str]
+        self, connection: "_Connection", body: dict[str, Any], names: dict[str, str]
     ) -> Result:
         accepted: list[str] = []
+
+        async def in_its_turn() -> Result:
+            async with connection.turns:
+                return await self._ask(connection.http, body, accepted)
+
         try:
-            result = await asyncio.wait_for(self._ask(http, body, accepted), self._wait_s)
+            result = await asyncio.wait_for(in_its_turn(), self._wait_s)
         except (asyncio.CancelledError, asyncio.TimeoutError) as error:
             with contextlib.suppress(httpx.HTTPError):
-                for identity in accepted[-1:]:
-                    await http.delete(f"/v1/jobs/{identity}", timeout=5)
+                for identity in accepted:
+                    await connection.http.delete(f"/v1/jobs/{identity}", timeout=5)
             if isinstance(error, asyncio.CancelledError):
                 raise
             raise MachineFault(f"{self._url}: no result within {self._wait_s:g} s") from None
@@ -152,6 +159,7 @@ class _Connection:
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=16),
             trust_env=False,
         )
+        self.turns = asyncio.Semaphore(_MOST_UNDER_WAY)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()

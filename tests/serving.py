@@ -22,7 +22,8 @@ class Server:
         self.out = write(folder, {"settings.yaml": SETTINGS}) / "out"
         options = ["--device", "cpu", "--config", "settings.yaml", "--out", "out", "--port", port]
         self.process = subprocess.Popen(
-            [*COMMAND, "serve", *map(str, [*options, *more])],
+            # With the limit that most systems start a program with.
+            ["prlimit", "--nofile=1024:", *COMMAND, "serve", *map(str, [*options, *more])],
             cwd=folder,
             stdout=subprocess.PIPE,
             text=True,

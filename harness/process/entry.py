@@ -53,6 +53,7 @@ def become_worker(
 
 def _confine(spawn: Spawn, asked: Sandbox) -> Sandbox:
     """Returns what the interpreter under a launcher has still to restrict itself to."""
+    policy.require_support()  # On a cluster, nobody has asked this machine yet.
     gpu = spawn.environment.get("CUDA_VISIBLE_DEVICES") != ""
     own = policy.around(spawn.home, asked, gpu=gpu)
     layers = [policy.around(*spawn.within, gpu=gpu)] if spawn.within else []

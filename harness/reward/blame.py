@@ -41,7 +41,7 @@ async def settle(ask: Ask, answer: Completion, wait_s: float) -> Result:
 
     try:
         result = await judged(answer, _ANSWER_SHARE)
-        if _has_verdict(result) or not _has_verdict(await judged(_control(answer), _CONTROL_SHARE)):
+        if _has_verdict(result) or not _ran_through(await judged(_control(answer), _CONTROL_SHARE)):
             return result
         result = await judged(answer, _ANSWER_SHARE)  # The fault may have passed by now.
     except MachineFault as error:
@@ -54,6 +54,11 @@ async def settle(ask: Ask, answer: Completion, wait_s: float) -> Result:
 
 def _has_verdict(result: Result) -> bool:
     return not (result.status in FAULTS or result.status.unrun)
+
+
+def _ran_through(control: Result) -> bool:
+    """It calls no kernel, so it may be rejected. Any other failure is not the answer's doing."""
+    return control.correct or control.status is Status.REJECTED
 
 
 def _control(answer: Completion) -> Completion:

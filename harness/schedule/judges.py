@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job, Source
-from harness.core.settings import Settings
 from harness.core.text import printable
 from harness.judge.protocol import JudgeSetup
 from harness.process.channel import Closed
@@ -44,7 +43,7 @@ class Judges:
         self._lock = threading.Lock()
 
     def take(self, job: Job) -> JudgeProcess:
-        sandbox = self._sandbox(job.settings)
+        sandbox = Sandbox.of(job.settings) if job.settings.sandbox_problems else None
         confinement = sandbox and (sandbox, job.settings.pass_env)
         serves = job.family or job.reference, job.kind, confinement
         with self._lock:
@@ -74,10 +73,6 @@ class Judges:
         for judge in closing:
             judge.worker.close()
 
-    def _sandbox(self, settings: Settings) -> Sandbox | None:
-        rates = self._host.cache.folder / "ceilings"
-        return Sandbox.of(settings, read=[rates]) if settings.sandbox_problems else None
-
     def _start(self, job: Job, sandbox: Sandbox | None) -> Worker:
         host = self._host
         limits = ResourceLimits.of(job.settings.replace(host_memory_gib=None))
@@ -92,11 +87,14 @@ class Judges:
             trusted=True,
             sandbox=sandbox,
         )
+        if sandbox:  # It gets a copy of the peak rates, and those that it adds end with it.
+            with contextlib.suppress(OSError):
+                shutil.copytree(host.cache.folder / "ceilings", worker.scratch / "ceilings")
         passed = {n: printable(value) for n, value in os.environ.items() if n not in _NOT_PASSED_ON}
         setup = JudgeSetup(
             hardware=self._hardware,
             toolchain=host.machine.toolchain,
-            cache=host.cache.folder,
+            cache=worker.scratch if sandbox else host.cache.folder,
             environment={} if sandbox else passed | host.cache.compilers_environment("baselines"),
         )
         with contextlib.suppress(Closed):  # The first request will find out.

@@ -17,7 +17,7 @@ from harness.serve.metrics import Metrics
 from harness.serve.submission import Submission
 
 # These may go another way next time, so asking again judges again.
-_NO_VERDICT = (Status.HARNESS_ERROR, Status.PROBLEM_ERROR, Status.SKIPPED)
+_NO_VERDICT = (Status.HARNESS_ERROR, Status.PROBLEM_ERROR, Status.SKIPPED, Status.BUILT)
 
 _log = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """Puts the routes together, and runs them until a signal has drained the jobs."""
 
 import asyncio
+import resource
 import signal
 import socket
 from collections.abc import Callable
@@ -22,9 +23,13 @@ _CODES = {UserError: 422, RequestValidationError: 422, Unknown: 404, Full: 429, 
 _BODY_IN_SOURCES = 4
 # KernelGYM's client asks for its result again just after it was told that there is one.
 _LINGER_S = 1
+# Every waiting request holds one, and the usual limit of 1,024 is less than a full queue needs.
+_DESCRIPTORS = 1 << 16
 
 
 def listen(host: str, port: int) -> socket.socket:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family, backlog=2048)

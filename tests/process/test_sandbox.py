@@ -55,6 +55,15 @@ def test_a_right_solution_passes(cpu):
     assert cpu.evaluate(PROBLEM, solution(), sandbox=True).passed
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["triton_rows", "tuned"])
+def test_kernels_are_timed_and_profiled_with_both_sides_confined(cuda, name):
+    files = ROOT / "problems/row_softmax.py", ROOT / f"solutions/row_softmax/{name}.py"
+    result = cuda.evaluate(*files, sandbox_problems=True)
+    assert result.passed, result.feedback
+    assert any(kernel.own for kernel in result.profile.kernels)
+
+
 def test_a_refusal_names_the_setting_that_lifts_it(cpu, tmp_path):
     table = write(tmp_path, {"table": "2"}) / "table"
     reads = solution("x * factor", f"factor = int(open({str(table)!r}).read())")

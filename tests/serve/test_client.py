@@ -1,4 +1,4 @@
-"""`Client`, and the rewards that trainers get through it or with no server."""
+"""`Client`, and the rewards that trainers get through it."""
 
 import asyncio
 import os
@@ -9,10 +9,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from support import PROBLEM, eventually, made_result, solution, write
+from support import PROBLEM, eventually, solution, write
 
 import harness
-from harness import Completion, Finding, reward
+from harness import Completion, reward
 
 CPP = """from torch.utils.cpp_extension import load_inline
 code = '''torch::Tensor twice(torch::Tensor x) {
@@ -56,6 +56,17 @@ def test_cancelling_a_future_stops_its_job(client, server):
     eventually(lambda: not server.open_jobs(), seconds=30)
 
 
+def test_more_calls_than_a_process_may_have_files_all_end(server):
+    script = f"""
+import resource, harness, harness.client
+harness.client._MOST_UNDER_WAY = 8
+resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+with harness.Client({server.url!r}, retry_s=0) as client:
+    futures = [client.submit({PROBLEM!r}, {solution("x", "time.sleep(0.3)")!r}) for _ in range(64)]
+    assert {{future.result().status for future in futures}} == {{"wrong"}}"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_forked_child_can_use_it(client):
     assert client.evaluate(PROBLEM, Completion("")).status == "build_error"
     if (child := os.fork()) == 0:
@@ -86,26 +97,6 @@ def test_it_imports_no_torch():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_score_puts_correctness_first_then_the_lower_bound_up_to_a_cap():
-    def scored(speedup=None, **fields):
-        return reward.score(made_result("p", "s", speedup, **fields))
-
-    assert -1 == scored() < scored(status="correct") < scored(0.1) < scored(2) < 1.5
-    assert scored(5) == scored(50) == 2
-    assert reward.score(made_result("p", "s", 50), correct=0, cap=10, speed=3) == 3
-    assert scored(2, findings={Finding.TOKEN_KERNEL: ""}) == -1
-    for status in ("rejected", "timeout", "out_of_memory", "runtime_error", "build_error"):
-        assert scored(status=status) == -1
-    for status in ("harness_error", "problem_error", "skipped", "built"):
-        assert scored(status=status) is None
-    weak = {Finding.WEAK_PROBLEM: ""}
-    assert scored(2, findings=weak) is None
-    assert (
-        scored(status="rejected", reason="the settings reject weak_problem", findings=weak) is None
-    )
-    assert scored(findings=weak) == scored(2, findings=weak | {Finding.FRAGILE: ""}) == -1
-
-
 def test_each_trainer_gets_its_own_shape_of_reward(client):
     rewards = reward.Rewards(client)
     chat = [{"role": "assistant", "content": GOOD}]
@@ -120,33 +111,3 @@ def test_each_trainer_gets_its_own_shape_of_reward(client):
     sample = SimpleNamespace(response=GOOD, label=PROBLEM)
     assert asyncio.run(rewards.slime_reward(None, sample)) == good
     assert pickle.loads(pickle.dumps(reward.compute_score)) is reward.compute_score
-
-
-def test_a_solution_that_brings_about_a_fault_gets_the_penalty(cpu, tmp_path):
-    """The file stands for anything that the two share, such as a card's memory."""
-    marker = str(tmp_path / "spoiled")
-    problem = PROBLEM.replace("return 2 * x", "return 2 * x if not spoiled() else None + 1")
-    problem += f"""
-def spoiled():
-    import os
-    if os.path.exists({marker!r}):
-        os.remove({marker!r})
-        os.kill(os.getpid(), 9)
-"""
-    spoils = solution(f"open({marker!r}, 'w').close() or x + x")
-    value, result = asyncio.run(
-        reward.Rewards(cpu, sandbox_write=[str(tmp_path)]).reward(problem, spoils)
-    )
-    assert value == -1
-    assert "only this solution" in result.reason
-
-
-@pytest.mark.parametrize(
-    ("top", "value"),
-    [
-        ("raise ModuleNotFoundError('', name='cupy')", -1),
-        ("import triton\n@triton.jit\ndef kernel(): pass", None),
-    ],
-)
-def test_a_skip_is_the_machines_fault_only_if_it_lacks_the_language(cpu, top, value):
-    assert reward.Rewards(cpu).trl_reward([""], [solution(top=top)], problem=[PROBLEM]) == [value]

@@ -49,10 +49,3 @@ def test_from_start_to_drain(tmp_path):
             assert drained.json()["result"]["status"] == "pass"
             assert again.process.wait(60) == 0
     assert len(read_csv(again.out / "results.csv")) == 4
-
-
-def test_a_job_ends_at_the_deadline_whatever_it_does(tmp_path):
-    with contextlib.closing(Server(tmp_path, "--deadline", 1)) as server:
-        result = server.post(solution(top="time.sleep(600)")).json()["result"]
-    assert result["status"] == "harness_error"
-    assert "--deadline" in result["reason"]

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from scripted import refused
 from support import PROBLEM, eventually, read_records, solution
@@ -90,6 +91,11 @@ def test_metrics_and_the_schema_are_served(server):
     assert float(line.split()[1]) >= 1
     schema = server.http.get("/openapi.json").json()
     assert {"/v1/jobs", "/evaluate"} <= schema["paths"].keys()
+
+
+def test_it_may_hold_more_connections_than_a_full_queue_has_jobs(server):
+    soft, hard = psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_NOFILE)
+    assert soft >= min(hard, 4096)
 
 
 def test_a_public_address_needs_a_token(tmp_path, monkeypatch):

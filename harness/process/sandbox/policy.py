@@ -71,13 +71,17 @@ def obstacle() -> str | None:
     return None
 
 
+def require_support() -> None:
+    if cause := obstacle():
+        raise UserError(f"this machine cannot run the sandbox: {cause}")
+
+
 def require(settings: Settings) -> None:
     """Raises `UserError` if the settings ask for a sandbox that this machine cannot give."""
     if settings.sandbox_problems and settings.sanitize:
         raise UserError("sanitize cannot be combined with sandbox_problems, which serve implies")
     if Sandbox.of(settings):
-        if cause := obstacle():
-            raise UserError(f"this machine cannot run the sandbox: {cause}")
+        require_support()
         for name in ("sandbox_read", "sandbox_write"):
             for path in getattr(settings, name):
                 if not _absolute(path).exists():

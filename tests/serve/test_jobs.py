@@ -1,0 +1,57 @@
+"""Every job ends, and only a verdict is remembered. The queue here is a script."""
+
+import asyncio
+import contextlib
+from concurrent.futures import Future
+
+import pytest
+from support import PROBLEM, made_result, made_run, solution
+
+from harness import store
+from harness.core.config import load_config
+from harness.core.records import Outcome
+from harness.serve.jobs import Jobs
+from harness.serve.journal import Journal
+from harness.serve.submission import Submission
+
+
+class ScriptedQueue:
+    def __init__(self, status):
+        self.status, self.futures = status, []
+
+    def submit(self, job, caller):
+        self.futures.append(future := Future())
+        if self.status:
+            future.set_result(Outcome(result=made_result("p", "s", None, status=self.status)))
+        return future
+
+
+def ask(folder, queue, *, times=1, deadline_s=600):
+    info = store.open_run(made_run(folder, [made_result("p", "s", None)])).info
+
+    async def results(jobs):
+        asked = Submission(problem=PROBLEM, solution=solution())
+        return [await jobs.result(jobs.accept(asked, "me"), None) for _ in range(times)]
+
+    with store.RunWriter(folder, resume=True) as writer:
+        writer.begin(info)
+        with contextlib.closing(Journal(writer, info)) as journal:
+            return asyncio.run(results(Jobs(queue, journal, load_config(), 1, deadline_s)))
+
+
+def test_a_job_is_stopped_at_the_deadline(tmp_path):
+    queue = ScriptedQueue(None)
+    (result,) = ask(tmp_path, queue, deadline_s=0.3)
+    assert result.status == "harness_error"
+    assert "--deadline" in result.reason
+    assert all(future.cancelled() for future in queue.futures)
+
+
+@pytest.mark.parametrize(
+    ("status", "judged"),
+    [("wrong", 1), ("harness_error", 2), ("problem_error", 2), ("skipped", 2), ("built", 2)],
+)
+def test_asking_again_judges_again_unless_there_was_a_verdict(tmp_path, status, judged):
+    queue = ScriptedQueue(status)
+    assert [result.status for result in ask(tmp_path, queue, times=2)] == [status] * 2
+    assert len(queue.futures) == judged
