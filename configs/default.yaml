@@ -4,6 +4,7 @@
 seed: null                  # null draws a new one for each run, so no solution can foresee its inputs
 trials: 8                   # before timing: the nominal shape, then shapes that the problem draws
 extra_trials: true          # also negated inputs, rescaled inputs and perturbed weights
+backward: false             # also compare gradients, and time forward and backward together
 precision: null             # fp32, fp16 or bf16 casts floating inputs and weights; null leaves them
 workloads: []               # such as [{size: 256}, {size: 4096, precision: bf16}]; a row for each
 draw_on_device: true        # false always runs get_inputs on the CPU

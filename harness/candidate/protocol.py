@@ -61,7 +61,9 @@ class Construct(Record):
     training: bool = True
     perturbed: list[Constant] = []
     weights: Shared | None = None
-    """The reference's, to be copied in. The rest are as for `pairing.copy_weights`."""
+    """The reference's. With `kept` and `matching`, they are for `pairing.copy_weights`."""
+    trained: list[str] = []
+    """Those of them whose gradients will be asked for."""
     kept: list[str] = []
     matching: WeightMatching = "seed"
 
@@ -80,6 +82,8 @@ class Forward(Record):
     """For the model's own random draws. It says nothing about any input."""
     cold: bool
     watch: Watch | None
+    parts: list[str] = []
+    """What a backward pass is to give: the output, and gradients under the reference's names."""
 
 
 class Traffic(Record):

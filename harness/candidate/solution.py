@@ -24,13 +24,14 @@ from harness.device import Device, SharedMemory
 from harness.problem.loading import load_module
 from harness.problem.split import solution_half
 from harness.runtime import flags
+from harness.runtime.backward import ParameterMap
 from harness.runtime.call import call, seed_everything
 from harness.runtime.construct import construct
 from harness.runtime.extensions import Extensions
 from harness.runtime.pairing import copy_weights
 from harness.runtime.tensors.arguments import Arguments
 from harness.runtime.tensors.values import Values, packed_bytes
-from harness.runtime.weights import buffers, weights
+from harness.runtime.weights import buffers, trained, weights
 
 REQUESTS = (LoadSolution, Construct, Forward, ReadBuffers)
 
@@ -97,11 +98,13 @@ class Solution:
         if model.training != request.training:
             model.train(request.training)
         reply = Constructed(parameters=list(dict(model.named_parameters())))
-        if request.weights:
+        theirs = self._open(request.weights).rebuild() if request.weights else {}
+        if request.matching != "seed":
             own = weights(model, in_creation_order=request.matching != "name")
-            theirs = self._open(request.weights).rebuild()
             copied = copy_weights(own, theirs, request.kept, request.matching)
             reply = reply.replace(copied=copied.changed, unpaired=copied.unpaired[:3])
+        wanted = {name: theirs[name] for name in request.trained}
+        self._parameters = ParameterMap(trained(model) if wanted else {}, wanted)
         self._device.synchronize()
         return reply
 
@@ -129,6 +132,7 @@ class Solution:
             cold=request.cold,
             around=guards or profiler,
             export=export,
+            arrange=lambda done: self._parameters.arrange(done, request.parts),
         )
         for number, after in done.changed_storages.items():
             inputs.storages[number].copy_(after)

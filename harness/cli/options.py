@@ -86,6 +86,7 @@ class RunOptions:
     stock_build: Annotated[bool, Option("--stock-build", help="Use no light headers.")] = False
     precision: Annotated[str | None, Option(metavar="fp32|fp16|bf16", help="Cast floats.")] = None
     sanitize: Annotated[bool, Option("--sanitize", help="Also run compute-sanitizer.")] = False
+    backward: Annotated[bool, Option("--backward", help="Also judge the gradients.")] = False
     no_timing: Annotated[bool, Option("--no-timing", help="Only check.")] = False
     emulate: Annotated[bool, Option("--emulate", help="Run GPU kernels on the CPU.")] = False
     shrink: Annotated[bool, Option("--shrink", help="Judge at reduced sizes.")] = False
@@ -109,6 +110,7 @@ class RunOptions:
             stock_build=self.stock_build,
             precision=self.precision,
             sanitize=self.sanitize,
+            backward=self.backward,
             emulate=self.emulate,
             shrink=self.shrink,
             sandbox=self.sandbox,

@@ -10,7 +10,7 @@ from harness.core.records import Key, Record
 FORMAT_VERSION = 2
 
 # Speedups mean something else when one of these changes. Any other setting can change a verdict.
-_BASIS_OF_TIMES = ("hardware", "l2", "precision", "shrink")
+_BASIS_OF_TIMES = ("hardware", "l2", "precision", "shrink", "backward")
 _NO_BEARING = ("seed", "cache_limit_gib", "known_failures")
 # The bundled profiles reject these since format 2. That does not set a format 1 run apart.
 _NEWLY_REJECTED = ("race", "token_kernel", "state_differs", "small_values_wrong", "weak_problem")
@@ -57,8 +57,9 @@ class RunInfo(Record):
     @property
     def timing_basis(self) -> str:
         """In words, the settings that speedups depend on. It is the same for like runs."""
-        l2, precision, shrink = map(_conditions(self).get, _BASIS_OF_TIMES[1:])
-        return ", ".join(filter(None, [f"{l2} L2", precision, shrink and "reduced sizes"]))
+        l2, precision, shrink, backward = map(_conditions(self).get, _BASIS_OF_TIMES[1:])
+        words = [f"{l2} L2", precision, shrink and "reduced sizes", backward and "with backward"]
+        return ", ".join(filter(None, words))
 
 
 class Difference(NamedTuple):

@@ -66,6 +66,7 @@ class Settings(Record):
     seed: Count | None
     trials: Annotated[Count, Field(ge=1, le=10_000)]
     extra_trials: bool
+    backward: bool
     precision: Precision | None
     workloads: Workloads
     draw_on_device: bool

@@ -22,7 +22,7 @@ from harness.judge.solution.client import Candidate
 from harness.judge.solution.transport import Transport
 from harness.runtime.protocol import Constant, WeightMatching
 from harness.runtime.tensors.values import Values, packed_bytes
-from harness.runtime.weights import weights
+from harness.runtime.weights import trained, weights
 
 Checks = TypeVar("Checks")
 
@@ -69,10 +69,12 @@ class Pair:
             )
             if matching != "seed":
                 reference.materialise(self.model)
-                theirs = Values.of(weights(self.model, in_creation_order=matching != "name"))
                 kept = reference.seedless_buffers(self.model)
-                shared = self.transport.share(theirs)
-                request = request.replace(weights=shared, kept=kept, matching=matching)
+                request = request.replace(kept=kept, matching=matching)
+            wanted = list(trained(self.model)) if self.context.settings.backward else []
+            if wanted or matching != "seed":
+                theirs = Values.of(weights(self.model, in_creation_order=matching != "name"))
+                request = request.replace(weights=self.transport.share(theirs), trained=wanted)
             constructed = self.candidate.ask(request, Constructed)
         self.keeps_names = set(constructed.parameters) <= set(dict(self.model.named_parameters()))
         return constructed
@@ -128,6 +130,7 @@ class Pair:
             seed=expected.seed,
             cold=cold,
             watch=watch,
+            parts=list(expected.call.outputs.rebuild()) if context.settings.backward else [],
         )
         context.device.trim()
         began = perf_counter()

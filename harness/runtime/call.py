@@ -6,16 +6,18 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from time import perf_counter, sleep
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from harness.device import Device
+from harness.runtime.backward import prepare_step
 from harness.runtime.tensors import values
 from harness.runtime.tensors.arguments import Arguments
 from harness.runtime.tensors.guards import Guards
-from harness.runtime.tensors.values import NotPlain, Values, same_bits
+from harness.runtime.tensors.values import NotPlain, Parts, Values, same_bits
 
 # A card runs slower for a while after it has moved gigabytes. The judge moves more than the
 # candidate, since it also draws the inputs, so without a rest its reference would look slower.
@@ -58,13 +60,17 @@ def call(
     cold: bool = False,
     around: AbstractContextManager[object] | None = None,
     export: Callable[[Values], None] | None = None,
+    arrange: Callable[[Parts], Parts] | None = None,
 ) -> Call:
     """`around` is entered for the call alone. If it is `Guards`, the inputs are guarded too.
 
     `export` gets the outputs before anything is waited for, so late work is not in its copy.
+    If the inputs hold upstream gradients, the call runs backward too. `arrange` then changes its
+    parts after the clock has stopped.
     """
     own = _own_copy(inputs, around if isinstance(around, Guards) else None)
     arguments, placements = own.rebuild(), list(map(_placement, own.tensors))
+    step = _step(model, arguments, own)
     seed_everything(device, seed)
     if cold and (gib := sum(storage.nbytes for storage in own.storages) >> 30):
         device.synchronize()
@@ -73,7 +79,7 @@ def call(
         device.start(cold)
         with around or contextlib.nullcontext():
             began = perf_counter()
-            returned = values.to_builtin(model(*arguments))
+            returned = step()
             host_ms = (perf_counter() - began) * 1e3
         device.stop()
         # A hook that is left in place could compute the outputs as they are read.
@@ -81,6 +87,8 @@ def call(
             raise NotPlain("a dispatch mode is still active after forward")
         with torch._C.DisableTorchFunction():
             outputs = Values.of(returned)
+            if arrange and isinstance(returned, Parts):
+                outputs = Values.of(arrange(returned))
             if export:
                 export(outputs)
             ms = device.elapsed_ms()
@@ -88,6 +96,13 @@ def call(
     if around is None:
         device.hold_addresses(own.storages + outputs.tensors)
     return Call(outputs, changed, changed_storages, ms, max(host_ms, 1e-6))
+
+
+def _step(model: Callable[..., object], arguments: Any, own: Arguments) -> Callable[[], object]:
+    if isinstance(arguments, Parts):
+        assert isinstance(model, torch.nn.Module)
+        return prepare_step(model, arguments, own.tensors)
+    return lambda: values.to_builtin(model(*arguments))
 
 
 def _own_copy(inputs: Arguments, guards: Guards | None) -> Arguments:

@@ -37,6 +37,21 @@ def copy_weights(
     return Copied(pairing.changed, [name for name in pairing.left if name not in kept])
 
 
+def trace_weights(own: Mapping[str, Tensor], theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Makes each of `own` anew from `theirs`, whose values it must hold already.
+
+    One that is the same as its namesake is left out.
+    """
+    same = {name for name in own.keys() & theirs.keys() if _equal(own[name], theirs[name].detach())}
+    tracing = _Tracing(
+        *({n: one for n, one in side.items() if n not in same} for side in (own, theirs))
+    )
+    tracing.pair_where(lambda name, other: _equal(own[name], theirs[other].detach()))
+    tracing.pair_where(lambda name, other: _arranged_as(own[name], theirs[other]) is not None)
+    tracing.assemble_the_rest()
+    return tracing.sources
+
+
 class _Pairing:
     def __init__(
         self,
@@ -102,14 +117,34 @@ class _Pairing:
 
     def _order_of_dimensions(self, source: Tensor, target: Tensor) -> tuple[int, ...]:
         """A permutation that gives the target's shape, or else none, for a plain reshape."""
-        same = tuple(range(source.dim()))
-        if source.dim() > _MOST_PERMUTED_DIMENSIONS:
-            return same
-        orders = list(itertools.permutations(same))
-        wanted = target.squeeze().shape
-        fitting = [one for one in orders if source.permute(one).squeeze().shape == wanted]
         # A square matrix fits both ways, so only a trial can tell which is meant.
-        return (fitting or [same])[-1 if self._transposed and source.dim() == 2 else 0]
+        return _orders(source, target)[-1 if self._transposed and source.dim() == 2 else 0]
+
+
+class _Tracing(_Pairing):
+    def __init__(self, own: dict[str, Tensor], left: dict[str, Tensor]) -> None:
+        super().__init__(own, left, kept=(), transposed=False)
+        self.sources: dict[str, Tensor] = {}
+
+    def _fill(self, name: str, source: Tensor, origins: list[str]) -> None:
+        target = self._own.pop(name)
+        arranged = _arranged_as(target, source)
+        self.sources[name] = source.reshape(target.shape) if arranged is None else arranged
+
+
+def _orders(source: Tensor, target: Tensor) -> list[tuple[int, ...]]:
+    same = tuple(range(source.dim()))
+    if source.dim() > _MOST_PERMUTED_DIMENSIONS:
+        return [same]
+    orders, wanted = itertools.permutations(same), target.squeeze().shape
+    return [one for one in orders if source.permute(one).squeeze().shape == wanted] or [same]
+
+
+def _arranged_as(target: Tensor, source: Tensor) -> Tensor | None:
+    """`source` permuted and reshaped so that it equals `target`, if that can be done."""
+    orders = _orders(source, target) if _fits(target, source) else []
+    forms = (source.permute(order).reshape(target.shape) for order in orders)
+    return next((one for one in forms if _equal(target, one.detach().to(target.dtype))), None)
 
 
 def _equal(target: Tensor, source: Tensor) -> bool:

@@ -55,6 +55,12 @@ def weights(model: nn.Module, *, in_creation_order: bool = False) -> dict[str, T
     return {name: named[name] for name in first if name in named} | named
 
 
+def trained(model: nn.Module) -> dict[str, Tensor]:
+    """The parameters that get gradients, in the order of their creation."""
+    names = {name for name, one in model.named_parameters() if one.requires_grad}
+    return {n: one for n, one in weights(model, in_creation_order=True).items() if n in names}
+
+
 def _dense(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {
         name: one.detach()

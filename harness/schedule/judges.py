@@ -45,7 +45,7 @@ class Judges:
     def take(self, job: Job) -> JudgeProcess:
         sandbox = Sandbox.of(job.settings) if job.settings.sandbox_problems else None
         confinement = sandbox and (sandbox, job.settings.pass_env)
-        serves = job.family or job.reference, job.kind, confinement
+        serves = job.family or job.reference, job.kind, job.settings.backward, confinement
         with self._lock:
             if able := [judge for judge in reversed(self._idle) if judge.serves == serves]:
                 judge = max(able, key=lambda judge: judge.loaded == job.reference)

@@ -14,6 +14,7 @@ from harness.judge.context import Context
 from harness.judge.outcome import Evidence
 from harness.judge.reference.model import Expected
 from harness.runtime.tensors.arguments import Arguments
+from harness.runtime.tensors.layout import GRADIENT_OF
 
 
 def check_side_effects(expected: Expected, returned: Returned, settings: Settings) -> Evidence:
@@ -21,7 +22,9 @@ def check_side_effects(expected: Expected, returned: Returned, settings: Setting
     if returned.breach:
         raise Mismatch(f"it {returned.breach}")
     if extra := sorted(set(returned.changed) - set(expected.call.changed)):
-        changed = f"it changed input {extra[0]}, which the reference leaves alone"
+        changed = (
+            f"it changed {expected.inputs.name_of(extra[0])}, which the reference leaves alone"
+        )
     elif set(returned.changed_storages) - set(expected.call.changed_storages):
         changed = "it wrote between the elements of a strided input"
     else:
@@ -57,16 +60,16 @@ def check_updates(
 def check_outputs(
     context: Context, expected: Expected, actual: Mapping[str, Tensor], checker: Checker
 ) -> Evidence:
-    said = None
+    said, compared = None, expected.call.outputs.named("output")
     if custom.has_check(context):
         if not (said := custom.complaint(context, expected, actual)):
-            return Evidence()
+            compared = {path: one for path, one in compared.items() if path.startswith(GRADIENT_OF)}
         # Its own tolerances may not suit changed inputs, so there a close match will also do.
-        if not expected.trial.changes:
+        elif not expected.trial.changes:
             raise Mismatch(said)
     evidence, arbiter = Evidence(), Arbiter(context.reference, expected, context.settings)
     try:
-        for path, tensor in expected.call.outputs.named("output").items():
+        for path, tensor in compared.items():
             evidence |= checker.check(path, actual[path], tensor.to(actual[path].device), arbiter)
     except Mismatch:
         if said:

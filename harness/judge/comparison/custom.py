@@ -8,7 +8,7 @@ from harness.core.records import Failure, Status
 from harness.judge.context import Context
 from harness.judge.reference.model import Expected
 from harness.judge.reference.steps import ReferenceFails
-from harness.runtime.tensors.values import Values
+from harness.runtime.tensors.values import Values, forward_part
 
 _NAME = "check_outputs"
 
@@ -41,9 +41,8 @@ def _ask(context: Context, expected: Expected, actual: Mapping[str, Tensor]) -> 
         actual[path].to(one.device, copy=True) for path, one in outputs.named("output").items()
     ]
     check = getattr(context.problem.module, _NAME)
-    said = check(
-        expected.inputs.rebuild(), outputs.rebuild(), Values(outputs.layout, copies).rebuild()
-    )
+    given = (expected.inputs, outputs, Values(outputs.layout, copies))
+    said = check(*(forward_part(one.rebuild()) for one in given))
     context.device.synchronize()
     if not isinstance(said, str | None):
         reason = f"{_NAME} must return None or a string, and not {type(said).__name__}"

@@ -5,7 +5,7 @@ import torch
 from harness.core.settings import Settings
 from harness.judge.comparison import tolerance
 from harness.judge.comparison.checker import Mismatch
-from harness.runtime.tensors.layout import Layout, Leaf, ScalarLayout, leaves
+from harness.runtime.tensors.layout import GRADIENT_OF, Layout, Leaf, ScalarLayout, leaves
 
 
 def check_layout(actual: Layout, expected: Layout, settings: Settings) -> None:
@@ -15,6 +15,8 @@ def check_layout(actual: Layout, expected: Layout, settings: Settings) -> None:
         listed = (", ".join(list(paths)[:6]) or "nothing" for paths in (dict(ours), theirs))
         raise Mismatch("it returns {}, and the reference returns {}".format(*listed))
     for path, leaf in ours:
+        if path.startswith(GRADIENT_OF) and isinstance(leaf, ScalarLayout):
+            raise Mismatch(f"the {path} is missing: backward from the output does not reach it")
         if not _same_leaf(leaf, theirs[path], settings):
             raise Mismatch(f"{path} is {leaf}, expected {theirs[path]}")
 

@@ -18,7 +18,7 @@ from harness.problem.popcorn import Popcorn
 from harness.runtime.call import seed_everything
 from harness.runtime.construct import place
 from harness.runtime.tensors.arguments import Arguments
-from harness.runtime.tensors.values import same_bits, subsample, to_builtin
+from harness.runtime.tensors.values import Values, same_bits, subsample, to_builtin
 
 
 class NothingToChange(Exception):
@@ -44,6 +44,8 @@ class Inputs:
         self.all_fixed = 0 < len(self._fixed) == len(first)
         self.shuffles_always = False
         """Whether fixed integers are shuffled for every call, and not only in one extra trial."""
+        self.marked: list[int]
+        """The places of the tensors that came with `requires_grad` in the latest draw."""
 
     def draw(self, trial: Trial, job_seed: int | None, *, tied: bool = False) -> Arguments:
         drawn, seed = self._draw(trial, job_seed, tied), trial.seed(job_seed, "changes")
@@ -93,7 +95,9 @@ class Inputs:
             self._popcorn.begin("nominal", 0)
         if not isinstance(drawn, list | tuple):
             raise TypeError(f"get_inputs must return a list, not a {type(drawn).__name__}")
-        inputs = Arguments.of(to_builtin(list(drawn)))
+        drawn = to_builtin(list(drawn))
+        self.marked = [n for n, one in enumerate(Values.of(drawn).tensors) if one.requires_grad]
+        inputs = Arguments.of(drawn)
         return inputs.map(lambda storage: place(storage, self._device, self._precision))
 
 

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 
+import torch
 from torch import Tensor, nn
 
 from harness.core.findings import Finding
+from harness.core.records import Status
 from harness.core.settings import Settings
 from harness.device import Device
 from harness.judge.reference.inputs import Inputs, NothingToChange
@@ -16,6 +18,7 @@ from harness.judge.reference.problem import Problem
 from harness.judge.reference.steps import ReferenceFails, Steps
 from harness.judge.reference.trials import FIRST, Trial
 from harness.runtime import flags
+from harness.runtime.backward import is_differentiable, step_arguments
 from harness.runtime.call import Call, call
 from harness.runtime.construct import construct, copy_of
 from harness.runtime.protocol import Constant
@@ -150,11 +153,33 @@ class Reference:
         seed = trial.seed(self._settings.seed, "forward")
         with self._steps.run(trial.name, optional):
             inputs = source.draw(trial, self._settings.seed, tied=tied)
+            if self._settings.backward:
+                inputs = self._with_upstream(inputs, trial, seed)
             device.synchronize()
             device.reset_peak()
             began = perf_counter()
             done = call(model, inputs, seed, device, cold=cold)
             wall_ms = (perf_counter() - began) * 1e3
             flags.reset()
+        if self._settings.backward and len(done.outputs.rebuild()) == 1:
+            reason = "the reference gives no input or parameter a gradient (--backward)"
+            raise ReferenceFails(Status.SKIPPED, reason)
         fixed = {Finding.FIXED_INPUTS: "two draws gave the same inputs"} if source.all_fixed else {}
         return Expected(trial, model, inputs, seed, done, wall_ms, device.peak_bytes(), fixed)
+
+    def _with_upstream(self, inputs: Arguments, trial: Trial, forward_seed: int) -> Arguments:
+        """Adds a random gradient for each output, whose shapes an untimed call shows."""
+        outputs = call(self._shapes_model, inputs, forward_seed, self._device).outputs
+        self._device.seed(trial.seed(self._settings.seed, "upstream"))
+        upstream = {
+            path: torch.randn(one.shape, dtype=one.dtype, device=self._device.torch_device)
+            for path, one in outputs.named("output").items()
+            if is_differentiable(one)
+        }
+        floats = [n for n, one in enumerate(inputs.tensors) if is_differentiable(one)]
+        differentiated = self.inputs.marked or floats
+        return Arguments.of(step_arguments(inputs.rebuild(), differentiated, upstream))
+
+    @functools.cached_property
+    def _shapes_model(self) -> nn.Module:
+        return self.fresh()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from harness.runtime.tensors.layout import Layout, View, tensor_layouts
-from harness.runtime.tensors.values import Values
+from harness.runtime.tensors.values import Values, forward_part
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,11 @@ class Arguments:
     def stored(self) -> Values:
         """The storages, in the form in which they cross to another process."""
         return Values.of(self.storages)
+
+    def name_of(self, index: int) -> str:
+        """For a place among the tensors."""
+        own = Values.of(forward_part(self.rebuild())).tensors
+        return f"input {index}" if index < len(own) else "an upstream gradient"
 
     def rebuild(self) -> Any:
         return Values(self.layout, self.tensors).rebuild()

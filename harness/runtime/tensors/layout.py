@@ -7,6 +7,9 @@ from pydantic import Field
 
 from harness.core.records import Record
 
+GRADIENT_OF = "gradient of "
+"""How a gradient's path begins."""
+
 
 class TensorLayout(Record):
     dtype: str
@@ -25,12 +28,12 @@ class ScalarLayout(Record):
 
 
 class GroupLayout(Record):
-    type: Literal["list", "tuple", "dict"]
+    type: Literal["list", "tuple", "dict", "Parts"]
     keys: list[str | int]
     items: list["Layout"]
 
     def __str__(self) -> str:
-        return ", ".join(map(str, self.items))
+        return ", ".join(map(str, self.items[:1] if self.type == "Parts" else self.items))
 
 
 Layout = Annotated[TensorLayout | ScalarLayout | GroupLayout, Field(union_mode="left_to_right")]
@@ -50,7 +53,7 @@ def leaves(layout: Layout, path: str) -> Iterator[tuple[str, Leaf]]:
     """Each tensor and scalar in order, with a path such as `output[1]['mean']`."""
     if isinstance(layout, GroupLayout):
         for key, item in zip(layout.keys, layout.items, strict=False):
-            yield from leaves(item, f"{path}[{key!r}]")
+            yield from leaves(item, str(key) if layout.type == "Parts" else f"{path}[{key!r}]")
     else:
         yield path, layout
 

@@ -40,6 +40,17 @@ class NotPlain(TypeError):
     """A value that could still be computing when it is read, or that cannot be sent."""
 
 
+class Parts(dict[Any, Any]):
+    """The inputs or the output of `forward`, followed by what the backward pass adds to them.
+
+    Each key is a whole path, such as `output` or `gradient of input 0`.
+    """
+
+
+def forward_part(value: Any) -> Any:
+    return next(iter(value.values())) if isinstance(value, Parts) else value
+
+
 def to_builtin(value: object) -> object:
     """A copy of `value` in built-in containers, so that reading it runs none of its own code."""
     if type(value) in _PLAIN:
@@ -100,8 +111,8 @@ def _describe(value: Any, tensors: list[Tensor]) -> Layout:
     if kind in _PLAIN and value.layout == torch.strided and not value.is_nested:
         tensors.append(value)
         return layout_of(value)
-    if kind in (list, tuple, dict):
-        keys = list(value) if kind is dict else list(range(len(value)))
+    if kind in (list, tuple, dict, Parts):
+        keys = list(value) if kind in (dict, Parts) else list(range(len(value)))
         items = [_describe(value[key], tensors) for key in keys]
         return GroupLayout(type=kind.__name__, keys=keys, items=items)
     if kind in (type(None), bool, int, float, str, torch.dtype):
@@ -116,8 +127,8 @@ def _build(layout: Layout, tensors: Iterator[Tensor]) -> object:
     if isinstance(layout, ScalarLayout):
         return _SCALARS[layout.type](layout.text)
     items = [_build(item, tensors) for item in layout.items]
-    if layout.type == "dict":
-        return dict(zip(layout.keys, items, strict=True))
+    if layout.type in ("dict", "Parts"):
+        return (dict if layout.type == "dict" else Parts)(zip(layout.keys, items, strict=True))
     return tuple(items) if layout.type == "tuple" else items
 
 
