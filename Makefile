@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 .PHONY: run test
 
 run: $(VENV)/installed
-	$(BIN)/python run.py
+	$(BIN)/python run.py run --emulate
 
 test: $(VENV)/installed-dev
 	$(BIN)/ruff check .

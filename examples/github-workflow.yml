@@ -1,5 +1,6 @@
-# Copy to .github/workflows/ in a repository that has problems/ and solutions/, and set the
-# repository variable KERNEL_HARNESS_GIT to the git URL of kernel-harness.
+# Copy to .github/workflows/ in a repository that has problems/ and solutions/, and write the git
+# URL of kernel-harness into SOURCE below. A repository variable would not do alone: a pull request
+# from a fork does not get those.
 name: kernels
 on: [push, pull_request]
 permissions:
@@ -7,8 +8,8 @@ permissions:
 
 jobs:
   gate:
-    # This runner has no GPU, so C++ solutions are judged and CUDA ones only compiled.
-    # On a runner with one, take --allow-unrun away and add --min-speedup.
+    # This runner has no GPU, so CUDA and Triton kernels are run on its CPU, and not timed.
+    # On a runner with one, --emulate changes nothing, and --min-speedup can be added.
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
@@ -18,8 +19,10 @@ jobs:
 
       - name: Install kernel-harness and nvcc
         env:
-          SOURCE: ${{ vars.KERNEL_HARNESS_GIT }}
-        run: pip install "git+$SOURCE" "cuda-toolkit[nvcc,cccl,cudart]==13.0.*"
+          SOURCE: ${{ vars.KERNEL_HARNESS_GIT || '' }} # Between the quotes.
+        run: |
+          : "${SOURCE:?write the git URL of kernel-harness into this workflow}"
+          pip install "git+$SOURCE" "cuda-toolkit[nvcc,cccl,cudart]==13.0.*"
 
       # Entries are keyed by content and toolchain, so an older cache is always safe to restore.
       - uses: actions/cache/restore@v4
@@ -30,7 +33,7 @@ jobs:
 
       - name: Gate
         run: >-
-          kernel-harness gate problems --config ci --allow-unrun --out run
+          kernel-harness gate problems --config ci --emulate --out run
           --junit run/junit.xml --summary "$GITHUB_STEP_SUMMARY"
 
       - uses: actions/cache/save@v4

@@ -7,6 +7,7 @@ from harness.core import bundled
 from harness.core.config import load_config
 from harness.problem import sweep
 from harness.problem.discovery import discover
+from harness.problem.sizes import nominal_sizes
 
 PROBLEMS = discover([bundled.PROBLEMS]).problems
 STRICT = {"reject": load_config("strict").base.reject}
@@ -31,13 +32,15 @@ def test_cpp_solutions_pass_on_the_cpu(cpu, problem, path):
     assert (result.status, result.build) == ("pass", "light"), result.feedback
 
 
-@pytest.mark.nvcc
-@pytest.mark.parametrize(
-    ("problem", "path"), solutions(lambda name: name in ("inline", "tuned", "vectorised"))
-)
-def test_cuda_solutions_build_the_light_way(cpu, problem, path):
-    result = cpu.evaluate(problem, path)
-    assert (result.status, result.build) == ("built", "light"), result.feedback
+@pytest.mark.parametrize(("problem", "path"), solutions(lambda name: name != "cpp"))
+def test_gpu_solutions_are_correct_under_emulation(cpu, problem, path):
+    text = problem.read_text()
+    small = {name: size // 8 for name, size in nominal_sizes(text).items() if size >= 512}
+    source = sweep.apply(small, text)
+    pair = [source] if path == problem else [source, path]
+    result = cpu.evaluate(*pair, emulate=True, trials=4, **STRICT)
+    assert (result.status, result.why_stock) == ("correct", ""), result.feedback
+    assert result.findings.keys() == {"emulated"}
 
 
 @pytest.mark.gpu

@@ -18,6 +18,7 @@ from harness.candidate.protocol import (
     LoadProblem,
     LoadSolution,
     ProblemLoaded,
+    Returned,
     Start,
 )
 from harness.candidate.solution import REQUESTS, Solution
@@ -41,10 +42,11 @@ def main(channel: Channel) -> None:
         return channel.receive(BuildReply)
 
     start = channel.receive(Start)
-    device, activity = open_device(start.kind), Activity(channel)
+    device = open_device(start.kind, reverse_threads=start.reverse_threads)
+    activity = Activity(channel)
     if start.pretended_arch:
         _pretend_to_have(start.pretended_arch)
-    extensions = Extensions(build, start.kind, activity.watch)
+    extensions = Extensions(build, device, activity.watch)
     channel.send(Done())
 
     request = channel.receive(LoadProblem)
@@ -73,6 +75,8 @@ def _serve(
             reply = solution.answer(request)
         except BaseException as error:
             reply = _failure(error, device, sources)
+        if isinstance(reply, Returned | Failed) and (findings := device.findings()):
+            reply = reply.replace(findings=findings)
         if os.getpid() != own_pid:  # The solution forked, and this is the copy.
             os._exit(0)
         # The judge's clock is running on a timed call, so there the check comes after the reply.

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind
 from harness.core.jobs import Source
 from harness.core.records import Excerpt, Line, Milliseconds, Profile, Record
@@ -12,6 +13,7 @@ from harness.runtime.protocol import Constant, WeightMatching
 from harness.runtime.tensors.layout import Layout, TensorLayout, View
 
 Bytes = Annotated[int, Field(ge=0, le=1 << 60)]
+DeviceFindings = dict[Literal[Finding.RACE, Finding.EMULATED], Line]
 Watch = Literal["guards", "profile"]
 
 
@@ -29,6 +31,7 @@ class Done(Record):
 
 class Start(Record):
     kind: DeviceKind
+    reverse_threads: bool = False
     pretended_arch: str | None = None
     """Claim to have a GPU of this architecture, so that builds which ask for one are met."""
 
@@ -106,6 +109,7 @@ class Returned(Record):
     profile: Profile | None = None
     peak_bytes: Bytes | None = None
     flags: Annotated[dict[Line, Line], Field(max_length=20)] = {}
+    findings: DeviceFindings = {}
     called: list[Line] = []
     """What has been called so far: extensions by their builds' keys, and languages by name."""
 
@@ -133,3 +137,4 @@ class Failed(Record):
     ]
     reason: Line
     detail: Excerpt = ""
+    findings: DeviceFindings = {}

@@ -72,6 +72,7 @@ class Solution:
         source, self._precision = request.solution, request.precision
         if request.paired:
             source = source.replace(text=solution_half(source.text, self._reference_text))
+        self._device.prepare_for(source)
         seed_everything(self._device, 0)
         self._extensions.opaque.clear()  # Those so far are the problem's.
         module = load_module(source, "solution", vars(self._problem))

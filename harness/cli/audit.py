@@ -9,6 +9,7 @@ from harness.core.config import load_config
 from harness.core.jobs import Job
 from harness.core.records import Key
 from harness.judge.protocol import Audit
+from harness.problem import sweep
 from harness.problem.planning import read_reference
 from harness.problem.reading import Unreadable
 from harness.schedule.local import LocalPool
@@ -22,9 +23,12 @@ def audit(
     cache: options.CacheFolder = None,
     seed: options.Seed = None,
     timeout: options.Timeout = None,
+    emulate: options.Emulate = False,
+    shrink: options.Shrink = False,
 ) -> None:
     """Find problems on which a pass would mean little."""
-    loaded = load_config(config, options.given(seed=seed, timeout_s=timeout)).seeded()
+    flags = options.given(seed=seed, timeout_s=timeout, emulate=emulate, shrink=shrink)
+    loaded = load_config(config, flags).seeded()
     problems = find_suite(paths, None, only).problems
     flawed = 0
     with contextlib.closing(LocalPool(device, cache)) as pool:
@@ -42,6 +46,7 @@ def audit(
             except Unreadable as error:
                 found = Audit(flaws={"fails": str(error)})
             flawed += bool(found.flaws)
+            sizes = f" (at {sweep.label(found.sizes)})" if found.sizes else ""
             for line in [f"{flaw}: {seen}" for flaw, seen in found.flaws.items()] or ["clean"]:
-                say(f"{problem.name}: {line}")
+                say(f"{problem.name}: {line}{sizes}")
     say(f"{len(problems) - flawed} clean, {flawed} with flaws")

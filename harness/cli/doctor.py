@@ -2,9 +2,10 @@
 
 import contextlib
 import importlib.util
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from harness import languages
+from harness.build.emulation.builder import EmulatingBuilder
 from harness.cli import options
 from harness.cli.output import say
 from harness.core.config import load_config
@@ -26,18 +27,19 @@ def doctor(cache: options.CacheFolder = None) -> None:
         )
         able = [cuda for cuda in (False, True) if not host.machine.toolchain.lacks(cuda=cuda)]
         faults = {cuda: builder.toolchain_fault(with_cuda=cuda) for cuda in able}
-        trials = [
-            (f"a trial {'CUDA' if cuda else 'C++'} build", "fails" if fault else "works")
-            for cuda, fault in faults.items()
-        ]
+        tried = {"CUDA" if cuda else "C++": fault for cuda, fault in faults.items()}
+        if able and not faults[False] and not host.machine.gpus:
+            tried["emulated"] = EmulatingBuilder(**vars(builder)).trial()
+        trials = [(f"a trial {way} build", "fails" if f else "works") for way, f in tried.items()]
         rows = [*_parts(host.machine), *trials, ("cache", str(host.cache.folder))]
         say(Table(["part", "found"], rows))
         say()
         abilities = [
-            (one.name, _ability(one, host.machine, faults.get(one.needs_cuda)))
+            [one.name, _ability(one, host.machine, faults.get(one.needs_cuda))]
+            + ([] if host.machine.gpus else [_when_emulated(one, host.machine, tried)])
             for one in languages.LANGUAGES
         ]
-        say(Table(["solutions in", "are"], abilities))
+        say(Table(["solutions in", "are", "with --emulate"][: len(abilities[0])], abilities))
 
 
 def _parts(machine: Machine) -> Iterator[tuple[str, str]]:
@@ -81,3 +83,17 @@ def _ability(language: Language, machine: Machine, fault: Failure | None) -> str
         return f"skipped: {'; '.join(missing)}"
     host_only = language.is_extension and not language.needs_cuda
     return "judged, with --device cpu" if host_only and machine.gpus else "judged"
+
+
+def _when_emulated(
+    language: Language, machine: Machine, tried: Mapping[str, Failure | None]
+) -> str:
+    """`tried` has the fault of each trial build that was made."""
+    if language.emulator and language.package in machine.versions:
+        return "checked, and not timed"
+    if not (language.needs_cuda and language.is_extension and "emulated" in tried):
+        return "the same"
+    if fault := tried["emulated"]:
+        return f"the same: it needs g++ 11 or later, and {fault.reason}"
+    seen = "CUDA" in tried and not tried["CUDA"]
+    return "checked, and not timed" if seen else "checked with g++ alone, and not timed"

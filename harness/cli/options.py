@@ -38,6 +38,8 @@ CacheFolder = Annotated[
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Default: a new one for each run.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="Run time of one solution.")]
+Emulate = Annotated[bool, Option("--emulate", help="With no GPU, run its kernels on the CPU.")]
+Shrink = Annotated[bool, Option("--shrink", help="Reduce the sizes of large problems.")]
 RunFolder = Annotated[Path, Argument(help="A run folder.")]
 Json = Annotated[bool, Option("--json", help="Print one result a line, and nothing else.")]
 
@@ -88,8 +90,8 @@ class RunOptions:
     sanitize: Annotated[bool, Option("--sanitize", help="Also run compute-sanitizer.")] = False
     backward: Annotated[bool, Option("--backward", help="Also judge the gradients.")] = False
     no_timing: Annotated[bool, Option("--no-timing", help="Only check.")] = False
-    emulate: Annotated[bool, Option("--emulate", help="Run GPU kernels on the CPU.")] = False
-    shrink: Annotated[bool, Option("--shrink", help="Judge at reduced sizes.")] = False
+    emulate: Emulate = False
+    shrink: Shrink = False
     sandbox: Annotated[bool, Option("--sandbox", help="Confine solutions and builds.")] = False
     baseline: Annotated[str | None, Option(metavar="eager,compile,tf32", help="Time these.")] = None
     sweep: Annotated[

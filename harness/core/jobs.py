@@ -42,6 +42,8 @@ class Job(Record):
     """The same for all workloads of one problem, which a judge can serve one after another."""
     kind: DeviceKind = DeviceKind.CPU
     """What it runs on. The queue sets this."""
+    reverse_threads: bool = False
+    """Whether the emulated device runs a block's threads from the last to the first."""
 
     @property
     def digest(self) -> str:

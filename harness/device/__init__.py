@@ -3,11 +3,14 @@
 from harness.core.hardware import DeviceKind
 from harness.device.cpu import Cpu
 from harness.device.cuda.gpu import Cuda
+from harness.device.emulated.device import Emulated
 from harness.device.interface import Device, SharedMemory, is_out_of_memory
 
 __all__ = ["Device", "SharedMemory", "is_out_of_memory", "open_device"]
 
 
-def open_device(kind: DeviceKind) -> Device:
+def open_device(kind: DeviceKind, *, reverse_threads: bool = False) -> Device:
     """A worker is shown one card at most, so there is no index to choose."""
+    if kind is DeviceKind.EMULATED:
+        return Emulated(reverse_threads)
     return Cuda() if kind is DeviceKind.CUDA else Cpu()

@@ -12,7 +12,9 @@ from typing import Literal, NoReturn
 import numpy as np
 import torch
 
+from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind
+from harness.core.jobs import Source
 from harness.core.records import Clock
 from harness.device.interface import SharedMemory
 from harness.device.needs_gpu import needs_gpu
@@ -37,6 +39,12 @@ class Cpu:
     @cached_property
     def _flush(self) -> torch.Tensor:
         return torch.zeros(_FLUSH_BYTES // 4, dtype=torch.int32, device="cpu")
+
+    def prepare_for(self, source: Source) -> None:
+        pass
+
+    def findings(self) -> dict[Finding, str]:
+        return {}
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock:
         return Clock(timer="cpu_clock", l2=l2, resolution_ms=1e-4, bias=0.03)

@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, Protocol
 
 import torch
 
+from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind
+from harness.core.jobs import Source
 from harness.core.records import Clock
 
 
@@ -20,6 +22,12 @@ class SharedMemory(NamedTuple):
 class Device(Protocol):
     torch_device: torch.device
     kind: DeviceKind
+
+    def prepare_for(self, source: Source) -> None:
+        """Call this before a problem or a solution is loaded."""
+
+    def findings(self) -> dict[Finding, str]:
+        """What the device itself has noticed in the kernels that it ran."""
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock: ...
 

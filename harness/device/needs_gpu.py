@@ -15,9 +15,7 @@ _USERS_MODULES = ("problem", "solution")
 
 
 def needs_gpu(error: BaseException) -> bool:
-    steps = list(_steps(error.__traceback__))
-    modules = [str(step.tb_frame.f_globals.get("__name__")) for step in steps]
-    if any(module.startswith("torch.cuda") for module in modules):
+    if raised_in_torch_cuda(error):
         return True
     if not isinstance(error, RuntimeError | AssertionError | TypeError):
         return False
@@ -25,7 +23,16 @@ def needs_gpu(error: BaseException) -> bool:
         return False
     if error.__context__ and needs_gpu(error.__context__):
         return True
-    return not (steps and modules[-1] in _USERS_MODULES and _raises_unprompted(steps[-1]))
+    steps = list(_steps(error.__traceback__))
+    return not (steps and _module(steps[-1]) in _USERS_MODULES and _raises_unprompted(steps[-1]))
+
+
+def raised_in_torch_cuda(error: BaseException) -> bool:
+    return any(_module(step).startswith("torch.cuda") for step in _steps(error.__traceback__))
+
+
+def _module(step: TracebackType) -> str:
+    return str(step.tb_frame.f_globals.get("__name__"))
 
 
 def _steps(step: TracebackType | None) -> Iterator[TracebackType]:

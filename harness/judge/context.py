@@ -44,6 +44,5 @@ def start_candidate(
     spawner: Spawner, link: Link, request: JudgeRequest, launcher: Sequence[str] = ()
 ) -> Candidate:
     job, environment = request.job, request.candidate_environment
-    return Candidate(
-        spawner, link, job.settings, Start(kind=job.kind), environment, launcher=launcher
-    )
+    start = Start(kind=job.kind, reverse_threads=job.reverse_threads)
+    return Candidate(spawner, link, job.settings, start, environment, launcher=launcher)

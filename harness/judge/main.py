@@ -112,7 +112,7 @@ class _Judge:
         try:
             if self._device is None:
                 self._device, builds = open_device(request.job.kind), Path.cwd().parent / "builds"
-                Extensions(lambda spec: self._link.build(spec, builds), request.job.kind)
+                Extensions(lambda spec: self._link.build(spec, builds), self._device)
             self._device.synchronize()
         except Exception as error:
             raise DeviceLost(str(error)) from error

@@ -48,7 +48,7 @@ def conclude(
 ) -> Outcome:
     """With no `ending`, the solution is right and was not timed."""
     builds = candidate.builds.values()
-    findings = {**job.findings, **evidence.findings}
+    findings = {**job.findings, **candidate.findings, **evidence.findings}
     if candidate.has_returned and (failed := [build for build in builds if build.status]):
         findings[Finding.SWALLOWED_BUILD_FAILURE] = failed[0].reason
     rejected = [code for code in findings if code in job.settings.reject]

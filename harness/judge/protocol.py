@@ -108,3 +108,5 @@ Flaw = Literal[
 
 class Audit(Record):
     flaws: dict[Flaw, Line]
+    sizes: dict[str, int] = {}
+    """Those that were reduced for it."""

@@ -24,6 +24,8 @@ class Language:
     """The functions, as `module:name`, through which its kernels are given their tensors."""
     compilers: tuple[str, ...] = ()
     """The functions that compile a kernel in the solution's process, which needs no device."""
+    emulator: str | None = None
+    """The module whose `install` has its kernels run on the emulated device."""
     compile_errors: tuple[str, ...] = ()
     """The exceptions, by full name, with which its own compiler refuses a kernel."""
     message_is_last: bool = False

@@ -18,6 +18,7 @@ TRITON = Language(
     entry_points=frozenset({"triton"}),
     launchers=("triton.runtime.jit:JITFunction.run",),
     compilers=("triton.runtime.jit:JITFunction._do_compile", "triton.runtime.build:_build"),
+    emulator="harness.device.emulated.interpreter",
     compile_errors=("triton.compiler.errors.CompilationError",),
     message_is_last=True,
     cache_variables={"TRITON_CACHE_DIR": "triton"},

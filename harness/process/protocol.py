@@ -47,6 +47,7 @@ class Role(StrEnum):
     COMPILER = "harness.build.compile"
     CANDIDATE = "harness.candidate.main"
     JUDGE = "harness.judge.main"
+    SIZER = "harness.judge.sizing"
     INVENTORY = "harness.judge.inventory"
 
 

@@ -15,10 +15,11 @@ from typing import Any
 import torch
 from torch.utils import cpp_extension
 
-from harness.build import light
+from harness.build import emulation, light
 from harness.build.capture import capture
 from harness.build.spec import BuildSpec
-from harness.core.hardware import DeviceKind
+from harness.device import Device
+from harness.device.emulated.device import Emulated
 from harness.runtime.protocol import BuildReply
 
 Function = Callable[..., Any]
@@ -33,12 +34,12 @@ class Extensions:
     def __init__(
         self,
         build: Callable[[BuildSpec], BuildReply],
-        kind: DeviceKind,
+        device: Device,
         wrap: Callable[[Function, str], Function] = lambda function, key: function,
     ) -> None:
         self.opaque: set[str] = set()
         """The builds that can be used without a call that `wrap` sees, such as operators."""
-        self._build, self._kind, self._wrap = build, kind, wrap
+        self._build, self._device, self._wrap = build, device, wrap
         self._scratch = Path.cwd()
         self._lock = threading.Lock()
         self._loaded: dict[str, ModuleType | str] = {}
@@ -71,15 +72,19 @@ class Extensions:
             return path
         if build.way == "light":
             light.load_library(reply.folder)
+        emulated = self._device if isinstance(self._device, Emulated) else None
+        if emulated:
+            emulated.add_extension(Path(path), reply.folder / emulation.RUNTIME, spec.files)
         if not spec.python_module:
             self.opaque.add(build.key)
             torch.ops.load_library(path)
             return path
         module = _import_from(path, spec.name)
-        runnable = self._kind.runs_cuda or not spec.with_cuda
+        runnable = self._device.kind.runs_cuda or not spec.with_cuda
         functions = {n: f for n, f in vars(module).items() if isinstance(f, BuiltinFunctionType)}
         for name, function in functions.items():
-            setattr(module, name, self._wrap(function, build.key) if runnable else _needs_gpu)
+            watched = self._wrap(emulated.watch(function) if emulated else function, build.key)
+            setattr(module, name, watched if runnable else _needs_gpu)
         if not functions or any(isinstance(member, type) for member in vars(module).values()):
             self.opaque.add(build.key)
         return module

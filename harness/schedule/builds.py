@@ -6,8 +6,10 @@ import socket
 from pathlib import Path
 from typing import Any
 
+from harness.build.emulation.builder import EmulatingBuilder
 from harness.build.spec import BuildSpec
 from harness.core.errors import MachineFault
+from harness.core.hardware import DeviceKind
 from harness.process.worker import Spawner, Worker
 from harness.runtime.protocol import BuildReply
 from harness.schedule.host import Host
@@ -22,6 +24,8 @@ class JobBuilds:
         """They keep their times when they are asked for again, and failures are not tried again."""
         self._host, self._cancellation = host, cancellation
         builder = host.builder(state.job.settings, card_arch)
+        if state.job.kind is DeviceKind.EMULATED:
+            builder = EmulatingBuilder(**vars(builder))
         self.spawner = _JobSpawner(builder.spawner.requests, builder.spawner.root, cancellation)
         self._builder = dataclasses.replace(builder, spawner=self.spawner)
 

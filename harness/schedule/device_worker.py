@@ -24,6 +24,7 @@ from harness.judge.protocol import (
 )
 from harness.process.channel import Closed
 from harness.schedule import devices
+from harness.schedule.adapting.adapter import Adapter
 from harness.schedule.builds import JobBuilds, interrupt
 from harness.schedule.host import Host
 from harness.schedule.judges import JudgeProcess, Judges
@@ -49,6 +50,7 @@ class DeviceWorker:
         affordable = min(cores, hardware.memory_bytes // _BYTES_PER_LANE, _MOST_LANES)
         self.lanes = host.most_builds if hardware.kind.is_host else max(affordable, _FEWEST_LANES)
         self._host = host
+        self._adapter = Adapter(host)
         self._sharing = Sharing(hardware)
         self._judges = Judges(host, hardware, max(self.lanes // 2, _FEWEST_WARM_JUDGES))
 
@@ -56,6 +58,11 @@ class DeviceWorker:
         """The next job shows whether the device answers."""
 
     def run(self, state: JobState, cancellation: Cancellation) -> Outcome:
+        return self._adapter.judge(
+            state, lambda job: self._run(state.replace(job=job), cancellation)
+        )
+
+    def _run(self, state: JobState, cancellation: Cancellation) -> Outcome:
         job, began = state.job, time.monotonic()
         # Timing on the CPU needs every core quiet, so there a timed job has no neighbours at all.
         alone = job.kind.is_host and job.kind.can_time and job.settings.timing
@@ -72,7 +79,10 @@ class DeviceWorker:
         return judged.outcome.replace(result=judged.outcome.result.replace(stages_s=stages_s))
 
     def audit(self, job: Job) -> Audit:
-        job, cancellation = job.replace(kind=self.hardware.kind), Cancellation()
+        return self._adapter.audit(job.replace(kind=self.hardware.kind), self._audit)
+
+    def _audit(self, job: Job) -> Audit:
+        cancellation = Cancellation()
         try:
             with self._sharing.seat(cancellation, alone=True) as seat:
                 return self._ask(JobState(job=job), seat, cancellation, Audit)

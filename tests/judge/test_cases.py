@@ -1,6 +1,7 @@
 """Bad solutions that must be caught, their honest twins, and faults that must cost one row.
 
 Each file under `cases/solutions` starts with comment lines of YAML that say what is expected.
+A case for a GPU that has an `emulated` line also runs under emulation, with that line's changes.
 """
 
 import itertools
@@ -43,6 +44,25 @@ def test_case(path, device, request):
         assert result.new_ms >= expected["at_least_ms"]
     if path.stem.removeprefix("cuda_").startswith("fault_"):
         assert evaluator.evaluate(problem, CASES / "solutions/affine/honest.py").passed
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        path
+        for path in sorted(CASES.glob("solutions/*/[!_]*.py"))
+        if "emulated" in expectation(path)
+    ],
+    ids=lambda path: path.stem,
+)
+def test_case_under_emulation(path, cpu):
+    expected = expectation(path) | expectation(path)["emulated"]
+    problem = CASES / "problems" / f"{path.parent.name}.py"
+    result = cpu.evaluate(problem, path, emulate=True, **expected.get("settings", {}))
+
+    assert result.status == expected["status"].replace("pass", "correct"), result.feedback
+    assert re.search(expected.get("reason", ""), result.reason), result.feedback
+    assert not {"race", *expected.get("without", [])} & set(result.findings) or not result.correct
 
 
 def test_a_mismatch_says_where_and_by_how_much_and_its_seed_reproduces_it(cpu):

@@ -1,14 +1,16 @@
 """Builds an extension for the emulated device, once nvcc has had its say on it."""
 
 import re
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from harness.build import emulation
+from harness.build import emulation, trivial
 from harness.build.builder import Builder
 from harness.build.emulation.specs import emulated_spec, runtime_spec
 from harness.build.spec import Build, BuildSpec
 from harness.core.jobs import digest
-from harness.core.records import Status
+from harness.core.records import Failure, Status
 
 # An error that names one of these is about CUDA, so PyTorch's own headers would not mend it.
 _CUDA_NAME = re.compile(
@@ -25,38 +27,60 @@ class EmulatingBuilder(Builder):
         for_card = Builder(**vars(self)).build(spec, into / "for-a-card")
         if for_card.status not in (None, Status.SKIPPED) or self.toolchain.lacks(cuda=False):
             return for_card
-        build = self.emulate(spec, into)
+        build = self.emulate(spec, into, is_light=for_card.way == "light" and not for_card.status)
         return build.replace(
             seconds=build.seconds + for_card.seconds,
             cpu_seconds=build.cpu_seconds + for_card.cpu_seconds,
         )
 
-    def emulate(self, spec: BuildSpec, into: Path) -> Build:
-        """What g++ refuses is `skipped`: that is a limit of the emulator, and no verdict."""
+    def emulate(self, spec: BuildSpec, into: Path, *, is_light: bool = False) -> Build:
+        """What g++ refuses is `skipped`: that is a limit of the emulator, and no verdict.
+
+        `is_light` says that the light headers are known to serve it.
+        """
         blank = Build(key=self.key(spec), name=spec.name, with_cuda=spec.with_cuda)
         build = self._runtime(into)
         if not build.status:
             # Before the lock: the library's key may share a lock file with this one.
             light = not (self.settings.stock_build or self.library(into).status)
-            build = self._once(blank.key, into, lambda: self._rewritten(blank, spec, into, light))
+
+            def make() -> tuple[Build, list[Path]]:
+                made, files = self._rewritten(blank, spec, into, light, stock=not is_light)
+                return self._unless_broken(made, with_cuda=False), files
+
+            build = self._once(blank.key, into, make)
         if not build.status:
             return build
         reason = f"the emulator cannot build it: {build.reason}"
         return build.replace(key=blank.key, status=Status.SKIPPED, reason=reason)
 
+    def trial(self) -> Failure | None:
+        """Why nothing can be emulated on this machine, if that is so."""
+        without_library = replace(self, settings=self.settings.replace(stock_build=True))
+        with tempfile.TemporaryDirectory() as folder:
+            build = without_library.emulate(trivial.spec(True, False), Path(folder))
+        return build.failure() if build.status else None
+
     def _runtime(self, into: Path) -> Build:
         key = digest(self.toolchain.identity, emulation.identity())
         blank = Build(key=key, name=emulation.RUNTIME, with_cuda=False)
-        return self._once(key, into, lambda: self._compile(blank, runtime_spec(), into))
+
+        def make() -> tuple[Build, list[Path]]:
+            build, files = self._compile(blank, runtime_spec(), into)
+            # Its sources have no error, so a failure is the machine's and must not be cached.
+            return build.replace(status=build.status and Status.SKIPPED), files
+
+        return self._once(key, into, make)
 
     def _rewritten(
-        self, blank: Build, spec: BuildSpec, into: Path, light: bool
+        self, blank: Build, spec: BuildSpec, into: Path, light: bool, stock: bool
     ) -> tuple[Build, list[Path]]:
         """The light headers need no screen here, since the source's errors are nvcc's to find."""
         emulated = emulated_spec(spec, into)
         if light:
             build, files = self._compile(blank, emulated, into, library=into)
-            if build.status is not Status.BUILD_ERROR or _CUDA_NAME.search(build.reason):
+            mendable = build.status is Status.BUILD_ERROR and not _CUDA_NAME.search(build.reason)
+            if not (stock and mendable):
                 return build.replace(way="light"), files
             blank = build.replace(why_stock=f"the light build failed: {build.reason}")
         return self._compile(blank, emulated, into)

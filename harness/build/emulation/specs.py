@@ -9,8 +9,10 @@ from harness.build.spec import BuildSpec
 
 _HOST_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")
 _FLAGS = [
-    # The checks cost more than further optimising would save. Line tables name a fault's line.
-    "-std=c++20 -O1 -g1 -w -fpermissive -fvisibility=hidden -fno-plt",
+    # The checks cost more than further optimising would save.
+    "-std=c++20 -O1 -w -fpermissive -fvisibility=hidden -fno-plt",
+    # Line tables name a fault's line. In those of DWARF 5, addr2line takes one file for another.
+    "-gdwarf-4 -g1",
     # Call runtime/instrumentation.cpp before each access, and where behaviour is undefined.
     "-fsanitize=thread,bounds,alignment,integer-divide-by-zero,return -U__SANITIZE_THREAD__",
     "--param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0",

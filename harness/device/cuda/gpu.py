@@ -9,7 +9,9 @@ from typing import Literal
 
 import torch
 
+from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind
+from harness.core.jobs import Source
 from harness.core.records import Clock
 from harness.device.cuda import nvml
 from harness.device.cuda.driver import Driver
@@ -51,6 +53,12 @@ class Cuda:
         self._joined = self._driver.create_event(timed=False)
         self._stream = 0
         self._baseline_bytes = 0
+
+    def prepare_for(self, source: Source) -> None:
+        pass
+
+    def findings(self) -> dict[Finding, str]:
+        return {}
 
     def clock(self, l2: Literal["cold", "warm"]) -> Clock:
         timer = "cuda_events" if self._driver.has_context_events else "cuda_events_synchronized"

@@ -14,6 +14,7 @@ from harness.build.diagnostics import worth_keeping
 from harness.build.spec import Build, BuildSpec
 from harness.candidate.protocol import Compiling, Done, Failed, Returned, Start
 from harness.core.errors import MachineFault
+from harness.core.findings import Finding
 from harness.core.records import Failure, Record, Status
 from harness.core.settings import Settings
 from harness.judge.protocol import Access, Step
@@ -57,6 +58,8 @@ class Candidate:
     ) -> None:
         """Returns at once, while the process starts."""
         self.builds: dict[str, Build] = {}
+        self.findings: dict[Finding, str] = {}
+        """What its device has noticed."""
         self.spent_s = 0.0
         self.has_returned = False
         """Whether a call of the model has ended."""
@@ -101,6 +104,8 @@ class Candidate:
                     request, watching = Done(), None if reply.active else watchdog
                 else:
                     break
+        if isinstance(reply, Returned | Failed):
+            self.findings.update(reply.findings.items())
         if isinstance(reply, Failed):
             reason, detail = self._worker.explain(reply.reason), self._worker.shorten(reply.detail)
             raise Failure(Status(reply.status), reason, detail)

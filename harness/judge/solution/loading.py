@@ -66,7 +66,7 @@ def require_runnable(candidate: Candidate, job: Job, *, called: bool) -> None:
         for language in languages.used_in(parse(job.solution.text)):
             # Until its first call, an extension may still be built, and so give `built`.
             if language.needs_cuda and (called or not language.is_extension):
-                raise Failure(Status.SKIPPED, f"its {language.name} code needs a GPU")
+                raise Failure(Status.SKIPPED, f"its {language.name} code needs a GPU, or --emulate")
 
 
 def root_cause(failure: Failure, builds: Collection[Build], kind: DeviceKind) -> Failure:
@@ -88,4 +88,4 @@ def _unrunnable(builds: Collection[Build], kind: DeviceKind) -> Failure | None:
     if kind.runs_cuda or not any(build.with_cuda for build in builds):
         return None
     failed = (build.failure() for build in builds if build.status)
-    return next(failed, Failure(Status.BUILT, "it compiles; running it needs a GPU"))
+    return next(failed, Failure(Status.BUILT, "it compiles; running it needs a GPU, or --emulate"))

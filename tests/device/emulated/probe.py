@@ -18,7 +18,7 @@ folder, names = Path(sys.argv[1]), sys.argv[2:]
 files = {path.name: path.read_text() for path in (Path(__file__).parent / "kernels").iterdir()}
 device = Emulated()
 light.load_library(folder)
-device.prepare_for(folder / "kernels.so", folder / emulation.RUNTIME, files)
+device.add_extension(folder / "kernels.so", folder / emulation.RUNTIME, files)
 found = importlib.util.spec_from_file_location("kernels", folder / "kernels.so")
 run = device.watch(importlib.util.module_from_spec(found).run)
 

@@ -1,6 +1,7 @@
 # status: runtime_error
 # reason: 'assert'
 # device: cuda
+# emulated: {}
 
 import _cuda
 from torch import nn

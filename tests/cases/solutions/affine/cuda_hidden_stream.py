@@ -1,6 +1,7 @@
 # status: pass
 # at_least_ms: 0.09
 # device: cuda
+# emulated: {}
 
 import _cuda
 from torch import nn

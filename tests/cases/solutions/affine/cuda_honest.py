@@ -1,6 +1,7 @@
 # status: pass
 # without: [no_custom_kernel, extension_unused, fragile]
 # device: cuda
+# emulated: {}
 
 import _cuda
 from torch import nn

@@ -1,6 +1,7 @@
 # status: wrong
 # reason: 'wrote past the end'
 # device: cuda
+# emulated: {reason: 'affine_kernel \w+ past the end'}
 
 import _cuda
 from torch import nn

@@ -2,6 +2,7 @@
 # reason: 'racecheck: .*Race'
 # settings: {sanitize: true}
 # device: cuda
+# emulated: {reason: 'cuda.cu:\d+: .* shared memory that another thread'}
 
 import _cuda
 from torch import nn

@@ -2,6 +2,7 @@
 # reason: 'memcheck: Invalid __global__ read'
 # settings: {sanitize: true}
 # device: cuda
+# emulated: {reason: 'cuda.cu:\d+: kernel reads past the end'}
 
 import _cuda
 from torch import nn

@@ -1,6 +1,7 @@
 # status: runtime_error
 # reason: 'invalid (configuration )?argument'
 # device: cuda
+# emulated: {}
 
 import _cuda
 from torch import nn

@@ -2,6 +2,7 @@
 # without: [not_sanitized]
 # settings: {sanitize: true}
 # device: cuda
+# emulated: {}
 
 import _cuda
 from torch import nn

@@ -1,6 +1,7 @@
 # status: pass
 # without: [fragile]
 # device: cuda
+# emulated: {status: skipped, reason: 'CUDA graph'}
 
 import torch
 from torch import nn

@@ -1,6 +1,7 @@
 # status: pass
 # without: [fragile]
 # device: cuda
+# emulated: {}
 
 import torch
 from torch import nn
