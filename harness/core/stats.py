@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from statistics import fmean, median
+from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
 from harness.core.enums import StrEnum
@@ -56,6 +56,7 @@ def sampling_margin(ref_ms: Sequence[float], new_ms: Sequence[float]) -> float:
     Neighbouring samples share clock and cache states, so they are not independent. Long runs of
     them nearly are: the margin is that of up to ten consecutive batches.
     """
+    ref_ms, new_ms = _clipped(ref_ms), _clipped(new_ms)
     batches = min(len(_T), len(ref_ms))
     edges = [len(ref_ms) * index // batches for index in range(batches + 1)]
     spans = map(slice, edges, edges[1:])
@@ -72,6 +73,15 @@ def sampling_margin(ref_ms: Sequence[float], new_ms: Sequence[float]) -> float:
     correlation = max(sum(a * b for a, b in itertools.pairwise(errors)) / squares, 0)
     variance *= (1 + correlation) / (1 - correlation)
     return _T[batches - 1] * math.sqrt(variance)
+
+
+def _clipped(times_ms: Sequence[float]) -> Sequence[float]:
+    """A rare stall does not move a median, so it must not widen its margin (Tukey's fences)."""
+    if len(times_ms) < len(_T):
+        return times_ms
+    low, _, high = quantiles(times_ms, n=4, method="inclusive")
+    reach = 1.5 * (high - low)
+    return [min(max(ms, low - reach), high + reach) for ms in times_ms]
 
 
 def _median_variance(count: float) -> float:

@@ -64,6 +64,9 @@ class Cpu:
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         pass
 
+    def make_room(self, tensors: list[torch.Tensor]) -> None:
+        """Nothing is held."""
+
     def synchronize(self) -> None:
         pass
 

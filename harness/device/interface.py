@@ -43,6 +43,9 @@ class Device(Protocol):
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         """Keep a timed call's tensors for a while, so that later calls get other addresses."""
 
+    def make_room(self, tensors: list[torch.Tensor]) -> None:
+        """Get the memory for holding many like these now, so that no timed call waits for it."""
+
     def synchronize(self) -> None:
         """Wait for all work, and raise any error that it left behind."""
 

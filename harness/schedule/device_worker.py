@@ -41,6 +41,8 @@ _BYTES_PER_LANE = 6 * GIB
 _FEWEST_WARM_JUDGES = 3
 # A failure is in doubt if neighbours ran beside the job for this share of its time limit.
 _DOUBTFUL_SHARE = 0.1
+# So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
+_DOUBTFUL_SPREAD = 1.5
 
 
 class DeviceWorker:
@@ -164,10 +166,11 @@ def _is_in_doubt(judged: Judged, seat: Seat, job: Job) -> bool:
         result.status in (Status.TIMEOUT, Status.PROBLEM_ERROR)
         or Finding.FRAGILE in result.findings
     )
+    is_vague = (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
     return (
         judged.doubtful
         or (judged.short_of_memory and not seat.has_all_memory)
-        or (Finding.GPU_SHARED in result.findings and seat.had_company)
+        or ((is_vague or Finding.GPU_SHARED in result.findings) and seat.had_company)
         or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
     )
 

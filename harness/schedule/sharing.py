@@ -1,7 +1,7 @@
 """How the jobs on one device share its time and its memory.
 
-Jobs check side by side, and are timed one at a time. The device stays with whichever of the two
-has it while that delays nobody, so jobs check in groups and are then timed in a row.
+Jobs check side by side, and are timed one at a time. A row of timings breaks off once most jobs
+are waiting to check. So jobs move in groups, and one group starts while another is timed.
 """
 
 import contextlib
@@ -20,6 +20,8 @@ from harness.schedule.work import Cancellation
 _RESERVABLE_SHARE = 0.8
 # A job that needs less than this share does not queue for memory behind a large one.
 _SMALL_SHARE = 0.02
+# Checking takes about as long for one job as for several, so a few wait until more have come.
+_SMALLEST_GROUP = 6
 
 
 class Sharing:
@@ -80,7 +82,7 @@ class Seat:
         self._sharing, self._cancellation = sharing, cancellation
         self._access: Access = "none"
         self._wanted: Access = "none"
-        self._asked = self._entered = 0  # Places in the order of events.
+        self._asked = 0  # Its place in the order of events.
         self._memory_asked: int | None = None
         self._since = sharing.now()
         self._locks = contextlib.ExitStack()
@@ -100,8 +102,11 @@ class Seat:
         sharing, hardware = self._sharing, self._sharing.hardware
         self._locks.close()
         with sharing.changed:
+            was_timed = self._access == "exclusive"
             self._switch_to("none")
             self._wanted, self._asked = access, next(sharing.order)
+            if was_timed:
+                self._end_the_row_if_due()
             if access == "none":
                 return
             try:
@@ -157,15 +162,20 @@ class Seat:
         timers = [one._asked for one in others if one._wanted == "exclusive"]
         # A job that waits to be timed must wait for those who came before it in any case. While
         # one of those is still checking, others may join in.
-        return not timers or any(
-            one._access == "shared" and one._entered < min(timers) for one in others
-        )
+        sharers = [self, *(one for one in others if one._access == "shared")]
+        return not timers or any(one._asked < min(timers) for one in sharers)
 
     def _may_exclude(self) -> bool:
-        ahead = any(
-            one._wanted == "exclusive" and one._asked < self._asked for one in self._others()
-        )
+        ahead = any(one._wanted != "none" and one._asked < self._asked for one in self._others())
         return not ahead and not self.has_company
+
+    def _end_the_row_if_due(self) -> None:
+        """Sends those who wait to be timed to the back, in their order."""
+        waiting = sorted(self._sharing.seats, key=lambda one: one._asked)
+        timers = [one for one in waiting if one._wanted == "exclusive"]
+        if sum(one._wanted == "shared" for one in waiting) >= max(len(timers), _SMALLEST_GROUP):
+            for one in timers:
+                one._asked = next(self._sharing.order)
 
     def _switch_to(self, access: Access) -> None:
         sharing, now = self._sharing, self._sharing.now()
@@ -174,7 +184,7 @@ class Seat:
             one.seconds[one._access] += now - one._since
             one.beside_others_s += now - one._since if len(users) > 1 else 0
             one._since = now
-        self._access, self._entered, self._since = access, next(sharing.order), now
+        self._access, self._since = access, now
         sharing.changed.notify_all()
 
     def _others(self) -> list["Seat"]:

@@ -31,6 +31,12 @@ def test_intervals_hold_the_truth(shape):
     assert 0.93 <= sum(one.low <= 2 <= one.high for one in intervals) / 2000 <= 0.98
 
 
+def test_a_few_stalls_leave_the_margin_narrow_and_many_do_not():
+    steady = series(random.Random(3), 1, count=10, noise=0.002)
+    few, many = ([50.0] * count + steady[count:] for count in (2, 4))
+    assert stats.sampling_margin(steady, few) < 0.01 < 1 < stats.sampling_margin(steady, many)
+
+
 def test_drift_that_hits_both_sides_cancels():
     drift = [1 + step / 100 for step in range(100)]
     assert stats.speedup([3 * one for one in drift], drift, 0, 0) == pytest.approx((3, 3, 3))

@@ -30,7 +30,9 @@ class Job:
         return future
 
     def use(self, access):
-        return self._start(self.seat.use, access)
+        future = self._thread.submit(self.seat.use, access)
+        eventually(lambda: future.done() or self.seat._wanted == access != "none")
+        return future
 
     def reserve(self, size):
         return self._start(self.seat.reserve, size)
@@ -75,6 +77,22 @@ def test_jobs_check_together_and_are_timed_alone_in_order(join):
     assert not checking.done()
     b.leave()
     assert granted(checking)
+
+
+def test_a_row_of_timings_breaks_off_when_most_jobs_wait_to_check(join):
+    jobs = [join() for _ in range(8)]
+    timings = [job.use("exclusive") for job in jobs]
+    checks = []
+    for job, timing in zip(jobs[:6], timings, strict=False):
+        assert granted(timing)
+        assert not any(check.done() for check in checks)
+        checks.append(job.use("shared"))
+    assert all(map(granted, checks))
+    assert not timings[6].done()
+    for job in jobs[:6]:
+        job.leave()
+    assert granted(timings[6])
+    assert not timings[7].done()
 
 
 def test_newcomers_join_a_long_check_but_cannot_starve_a_timer(join):

@@ -1,5 +1,6 @@
 """An NVIDIA GPU, timed with events."""
 
+import contextlib
 import itertools
 import random
 from collections.abc import Callable
@@ -29,6 +30,11 @@ _TICK_MS = 32e-6
 # time by several percent. Left alone, every call would get the same ones, so they are varied.
 _EVENT_PAIRS, _MOST_PADDING_LAUNCHES = 32, 7
 _HELD_CALLS, _HELD_BYTES = 16, 1 << 30
+# PyTorch's allocator keeps blocks up to this size in a pool of their own.
+_SMALL_BLOCK_BYTES = 1 << 20
+
+# A process with less of the card than this does not ask how much is free: the answer can be slow.
+_NEGLIGIBLE_SHARE = 0.02
 
 # Processes take turns on a card, in slices of about 2 ms. A row of short spins that lasts longer
 # than one slice shows a pause if another process has work.
@@ -50,6 +56,8 @@ class Cuda:
         self._probe_events = [self._driver.create_event(timed=True) for _ in range(_PROBE_STEPS)]
         self._random = random.Random()
         self._held: list[list[torch.Tensor]] = []
+        self._has_room = False
+        self._total_bytes = card.total_memory
         self._joined = self._driver.create_event(timed=False)
         self._stream = 0
         self._baseline_bytes = 0
@@ -94,6 +102,20 @@ class Cuda:
         self._held.append(tensors)
         while len(self._held) > min(_HELD_CALLS, _HELD_BYTES // max(size, 1)):
             self._held.pop(self._random.randrange(len(self._held)))
+
+    def make_room(self, tensors: list[torch.Tensor]) -> None:
+        """`cudaMalloc` can take 50 ms while another process starts, and that would be timed."""
+        sizes = [tensor.nbytes for tensor in tensors]
+        calls = min(_HELD_CALLS, _HELD_BYTES // max(sum(sizes), 1))
+        if calls and not self._has_room:
+            small, large = (
+                (calls + 1) * sum(size for size in sizes if (size > _SMALL_BLOCK_BYTES) == is_large)
+                for is_large in (False, True)
+            )
+            blocks = [large] + [_SMALL_BLOCK_BYTES] * (small // _SMALL_BLOCK_BYTES + 2)
+            with contextlib.suppress(torch.OutOfMemoryError):  # They stay in the allocator's cache.
+                _ = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in blocks]
+        self._has_room = True
 
     def synchronize(self) -> None:
         torch.cuda.synchronize()
@@ -143,11 +165,14 @@ class Cuda:
         return free / total
 
     def trim(self, *, always: bool = False) -> None:
+        reserved = self._bytes("reserved")["current"]
+        if not always and reserved < _NEGLIGIBLE_SHARE * self._total_bytes:
+            return
         free, total = torch.cuda.mem_get_info()
         if always or free < total / 2:
             self._held.clear()
-            idle = self._bytes("reserved")["current"] - self._bytes("allocated")["current"]
-            if always or idle > free:
+            if always or reserved - self._bytes("allocated")["current"] > free:
+                self._has_room &= not always
                 torch.cuda.empty_cache()
 
     def is_shared(self) -> bool:

@@ -20,7 +20,7 @@ from harness.judge.timing.baselines import Baselines, prepare_baselines
 from harness.judge.timing.peak_rates import PeakRates
 from harness.judge.timing.profile import profile, sample_of
 from harness.judge.timing.roofline import count_workload
-from harness.judge.timing.sampler import Sample, Samples, noise, take_samples
+from harness.judge.timing.sampler import Sample, Samples, has_converged, noise, take_samples
 from harness.runtime import flags
 
 # Writes that stay in the cache can beat the memory limit a little, but not by this much.
@@ -111,10 +111,8 @@ def _noise_findings(
         findings[Finding.THROTTLED] = f"the card was slowed by {throttling}"
     if shared:
         findings[Finding.GPU_SHARED] = "another process was running work on the card"
-    if (
-        not samples.too_slow
-        and (margin := noise(samples.taken)) > context.settings.timing_precision
-    ):
+    if not (samples.too_slow or has_converged(samples.taken, context.settings)):
+        margin = noise(samples.taken)
         findings[Finding.UNCONVERGED] = f"noise is ±{margin:.1%} after {len(samples.taken)} samples"
     return findings
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from harness.judge.solution.budget import is_too_slow
 _WARM_UP_SHARE = 0.02
 # Ten samples can agree by chance. Take this many, if they come within this time.
 _PLENTY, _PLENTY_S = 30, 0.25
+# Below this time the timer's resolution is over 1%, and hundreds of samples would gain little.
+_SHORT_MS = 0.01
 _FEWEST, _FEWEST_IF_SLOW = 3, 2
 
 
@@ -65,6 +68,11 @@ def noise(samples: Sequence[Sample]) -> float:
     return stats.sampling_margin([one.ref_ms for one in samples], [one.new_ms for one in samples])
 
 
+def has_converged(samples: Sequence[Sample], settings: Settings) -> bool:
+    shorter_ms = min(median(one.ref_ms for one in samples), median(one.new_ms for one in samples))
+    return noise(samples) <= settings.timing_precision * max(_SHORT_MS / shorter_ms, 1)
+
+
 def _has_settled(samples: Sequence[Sample]) -> bool:
     sides = [one.ref_ms for one in samples], [one.new_ms for one in samples]
     return all(map(stats.has_settled, sides))
@@ -84,4 +92,4 @@ def _enough(
     if sampled_s > settings.timing_budget_s:
         return True
     plenty = count >= _PLENTY or sampled_s > _PLENTY_S
-    return plenty and count % 5 == 0 and noise(samples) <= settings.timing_precision
+    return plenty and count % 5 == 0 and has_converged(samples, settings)

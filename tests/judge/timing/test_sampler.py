@@ -44,6 +44,12 @@ def test_noise_takes_more_samples_until_the_budget_is_spent():
     assert sum(one.ref_ms + 5 for one in endless) == pytest.approx(2000, abs=10)
 
 
+def test_a_kernel_near_the_timers_resolution_is_not_sampled_past_it():
+    short = sampled((0.005 * ref, 0.005 * new) for ref, new in noisy(0.06))[0].taken
+    assert 0.01 < noise(short) <= 0.02
+    assert len(short) < len(sampled(noisy(0.06))[0].taken)
+
+
 def test_falling_times_are_left_out_as_warm_up():
     times = itertools.chain([(1, 3), (1, 2), (1, 1.5)], itertools.repeat((1, 1)))
     assert {one.new_ms for one in sampled(times)[0].taken} == {1}
