@@ -66,4 +66,9 @@ def test_the_kept_run_opens_whole_as_format_version_1(tmp_path):
     assert '"format_version": 1,' in (kept / "run.json").read_text()
     for name in ("results.csv", "leaderboard.csv"):
         for now, then in zip(read_csv(tmp_path / name), read_csv(kept / name), strict=True):
+            # Intervals are worked out from the samples, and those of format 1 were too narrow.
+            bounds = [key for key in then if key.endswith(("_low", "_high")) and then[key]]
+            assert [float(now[key]) for key in bounds] == pytest.approx(
+                [float(then.pop(key)) for key in bounds], rel=0.03
+            )
             assert then.items() <= now.items()

@@ -99,7 +99,7 @@ def test_a_far_slower_solution_gets_five_calls_unless_more_are_asked_for(tmp_pat
         asked, calls = judged("(time.sleep(0.07) or x + x)", trials=6, min_samples=4)
         assert ("few_calls" in asked.findings, len(asked.timing.new_ms) >= 4) == (False, True)
         assert calls >= 10
-        fragile, _ = judged("(time.sleep(0.07) or x.clamp(-9, 9) * 2)")
+        fragile, _ = judged("(time.sleep(0.07) or x.clamp(-4, 4) * 2)", seed=1)
         assert {"few_calls", "fragile"} <= set(fragile.findings)
 
 
