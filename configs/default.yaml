@@ -34,6 +34,11 @@ slow_budget_s: 2            # for the calls of a solution over 5 times slower th
                             # null takes every trial and sample, as does setting either number
 baselines: [eager]          # add compile and tf32 for a time and a speedup against each
 
+# --- Feedback ---
+diagnose: true              # false spares the extra calls and reruns that explain a failure
+save_failures: null         # a folder for the inputs and both outputs of each failing call
+ncu: false                  # add Nsight Compute's counters to the profile, in a pass of its own
+
 # --- Builds ---
 stock_build: false          # true never tries the light headers
 cuda_arch: null             # such as "8.9"; null is the card's own, or "9.0a" with no card

@@ -45,7 +45,8 @@ def test_a_stream_gives_each_result_with_its_position_even_around_other_calls(cp
 
 def test_feedback_is_short_and_points_at_the_line(cpu):
     feedback = cpu.evaluate(PROBLEM, solution("x.view(5)")).feedback
-    assert feedback.startswith("runtime_error: <solution>:7: RuntimeError: shape")
+    assert feedback.startswith("runtime_error: RuntimeError: shape")
+    assert "(<solution>:7)" in feedback
     assert "return x.view(5)" in feedback
     assert len(feedback) < 1000
 

@@ -19,6 +19,8 @@ from harness.build.spec import BuildSpec
 from harness.build.toolchain import Toolchain
 from harness.process.channel import Channel
 
+_REPORT_SPILLS = "--resource-usage"
+
 
 def main(channel: Channel) -> None:
     request = channel.receive(Compile)
@@ -72,7 +74,7 @@ def _build(spec: BuildSpec, library: Path | None = None) -> Path:
         spec.name,
         spec.sources,
         extra_cflags=spec.cflags + defines,
-        extra_cuda_cflags=spec.cuda_cflags + defines,
+        extra_cuda_cflags=[*spec.cuda_cflags, *defines, _REPORT_SPILLS],
         extra_ldflags=ldflags,
         extra_include_paths=includes,
         build_directory=str(here),

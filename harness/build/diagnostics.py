@@ -9,6 +9,7 @@ from harness.build.spec import Build, BuildSpec
 from harness.core.records import Failure, Status
 
 _STEP = r"\[\d+/\d+\] "  # How ninja announces a command.
+_RESOURCES = r"ptxas info |\s+\d+ bytes stack frame"
 _LOCATED = re.compile(
     r"^(?P<file>[^\s:(][^:(\n]*)(?:\((?P<nvcc_line>\d+)\)|:(?P<line>\d+)(?::\d+)?): "
     r"(?:fatal |catastrophic )?error[^:\n]*: (?P<message>.*)",
@@ -89,7 +90,8 @@ def spares_the_sources(log: str, spec: BuildSpec) -> bool:
 
 def worth_keeping(build: Build) -> str:
     """The whole log of a failure. Of a success, the warnings without the commands."""
-    return build.log if build.status else re.sub(rf"(?m)^{_STEP}.*\n?", "", build.log).strip()
+    routine = rf"(?m)^(?:{_STEP}|{_RESOURCES}).*\n?"
+    return build.log if build.status else re.sub(routine, "", build.log).strip()
 
 
 def diagnose(log: str, spec: BuildSpec | None) -> Failure:
@@ -127,4 +129,5 @@ def _said(log: str) -> str:
 
 def _error(reason: str, output: str) -> Failure:
     lines = re.split(rf"^(?:ninja: |{_STEP})", output, flags=re.MULTILINE)[0].splitlines()
+    lines = [line for line in lines if not re.match(_RESOURCES, line)]
     return Failure(Status.BUILD_ERROR, reason, "\n".join(lines[:16]))

@@ -33,6 +33,7 @@ class Toolchain(Record):
     python_headers: bool
     toolkit: Toolkit | None
     sanitizer: Path | None
+    ncu: Path | None = None
     pip_folders: list[Path]
     """NVIDIA's pip packages, which hold headers and libraries that a toolkit may lack."""
 
@@ -74,9 +75,8 @@ def find_toolchain(torch_version: str, torch_cuda: str | None) -> Toolchain:
     )
     toolkit = next(filter(None, map(_toolkit, _nvcc_candidates(pip_folders))), None)
     places = [toolkit and toolkit.home / "bin", os.environ.get("PATH")]
-    sanitizer = shutil.which(
-        "compute-sanitizer", path=os.pathsep.join(map(str, filter(None, places)))
-    )
+    path = os.pathsep.join(map(str, filter(None, places)))
+    sanitizer, ncu = (shutil.which(name, path=path) for name in ("compute-sanitizer", "ncu"))
     return Toolchain(
         python=platform.python_version(),
         torch=torch_version,
@@ -87,6 +87,7 @@ def find_toolchain(torch_version: str, torch_cuda: str | None) -> Toolchain:
         python_headers=(python_include() / "Python.h").is_file(),
         toolkit=toolkit,
         sanitizer=Path(sanitizer) if sanitizer else None,
+        ncu=Path(ncu) if ncu else None,
         pip_folders=pip_folders,
     )
 

@@ -12,9 +12,9 @@ from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
+from harness import languages
 from harness.candidate.protocol import Compiling, Done, Traffic
 from harness.device import Device
-from harness.languages import LANGUAGES
 from harness.process.channel import Channel
 from harness.runtime.extensions import Function
 from harness.runtime.tensors.guards import Guards
@@ -28,6 +28,10 @@ class Activity:
         self.called: set[str] = set()
         self.marking = False
         """Whether calls show in a profile."""
+        self.profiling = False
+        self.build_logs: list[str] = []
+        self.spills: dict[str, int] = {}
+        """The bytes that each thread spills, for the profiled kernels whose language says."""
         self.meter: TrafficMeter | None = None
         self._channel = channel
         self._hooked: set[str] = set()
@@ -45,13 +49,15 @@ class Activity:
             result = function(*args, **kwargs)
             if self.meter:
                 self.meter.own_bytes += sum(_sizes((args, kwargs, result)))
+            if self.profiling:
+                self.spills |= languages.spills_of(result)
             return result
 
         return watched
 
     def hook_languages(self) -> None:
         """Wrap the launchers and compilers of the languages that have been imported so far."""
-        for language in LANGUAGES:
+        for language in languages.LANGUAGES:
             for name in language.launchers:
                 self._hook(name, functools.partial(self.watch, key=language.name))
             for name in language.compilers:

@@ -39,7 +39,9 @@ _IMPORT_REMEDY = "if it is your own, put it beside the solution or on PYTHONPATH
 def main(channel: Channel) -> None:
     def build(spec: BuildSpec) -> BuildReply:
         channel.send(BuildRequest(spec=spec))
-        return channel.receive(BuildReply)
+        reply = channel.receive(BuildReply)
+        activity.build_logs.append(reply.build.log)
+        return reply
 
     start = channel.receive(Start)
     device = open_device(start.kind, reverse_threads=start.reverse_threads)

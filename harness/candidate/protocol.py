@@ -14,7 +14,7 @@ from harness.runtime.tensors.layout import Layout, TensorLayout, View
 
 Bytes = Annotated[int, Field(ge=0, le=1 << 60)]
 DeviceFindings = dict[Literal[Finding.RACE, Finding.EMULATED], Line]
-Watch = Literal["guards", "profile"]
+Watch = Literal["guards", "profile", "counters"]
 
 
 class Shared(Record):

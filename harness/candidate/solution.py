@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from types import ModuleType
 
+import torch
 from torch import nn
 
 from harness.candidate.activity import Activity, TrafficMeter
@@ -81,7 +82,7 @@ class Solution:
         if self._class is None and not request.paired and named_model is not self._problem.Model:
             self._class = named_model
         if not (isinstance(self._class, type) and issubclass(self._class, nn.Module)):
-            reason = f"{source.path} defines no ModelNew that is an nn.Module"
+            reason = f"it defines no ModelNew that is an nn.Module ({source.path})"
             raise Failure(Status.BUILD_ERROR, reason)
         return Loaded(class_name="ModelNew" if hasattr(module, "ModelNew") else "Model")
 
@@ -115,6 +116,7 @@ class Solution:
         inputs = Arguments(request.layout, request.views, self._open(request.storages).tensors)
         guards = activity.meter = self._guards if request.watch == "guards" else None
         profiler = Profiler(device, activity) if request.watch == "profile" else None
+        counted = torch.cuda.profiler.profile() if request.watch == "counters" else None
 
         def export(outputs: Values) -> None:
             assert self._memory
@@ -131,7 +133,7 @@ class Solution:
             request.seed,
             device,
             cold=request.cold,
-            around=guards or profiler,
+            around=guards or profiler or counted,
             export=export,
             arrange=lambda done: self._parameters.arrange(done, request.parts),
         )

@@ -89,6 +89,10 @@ class RunOptions:
     precision: Annotated[str | None, Option(metavar="fp32|fp16|bf16", help="Cast floats.")] = None
     sanitize: Annotated[bool, Option("--sanitize", help="Also run compute-sanitizer.")] = False
     backward: Annotated[bool, Option("--backward", help="Also judge the gradients.")] = False
+    ncu: Annotated[bool, Option("--ncu", help="Add Nsight Compute's counters.")] = False
+    save_failures: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep failing inputs and both outputs.")
+    ] = None
     no_timing: Annotated[bool, Option("--no-timing", help="Only check.")] = False
     emulate: Emulate = False
     shrink: Shrink = False
@@ -113,6 +117,8 @@ class RunOptions:
             precision=self.precision,
             sanitize=self.sanitize,
             backward=self.backward,
+            ncu=self.ncu,
+            save_failures=self.save_failures and str(self.save_failures),
             emulate=self.emulate,
             shrink=self.shrink,
             sandbox=self.sandbox,

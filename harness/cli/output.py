@@ -52,7 +52,10 @@ def json_lines(wanted: bool) -> Iterator[Callable[[Result], None]]:
 
     def emit(result: Result) -> None:
         # ASCII survives any locale, and GitHub's runner obeys `##[` wherever it stands.
-        line = re.sub(r"[^\0-\x7f]+", lambda m: json.dumps(m[0])[1:-1], result.model_dump_json())
+        line = json.dumps(
+            json.loads(result.model_dump_json()) | {"feedback": result.feedback},
+            separators=(",", ":"),
+        )
         print(line.replace("##[", r"#\u0023[") + "\n", end="", file=out, flush=True)
 
     with contextlib.redirect_stdout(sys.stderr if wanted else out):

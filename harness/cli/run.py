@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from harness import store
 from harness.cli.options import RunOptions, takes_run_options
-from harness.cli.output import json_lines, progress_of, say, show_results, warn
+from harness.cli.output import json_lines, progress_of, require_writable, say, show_results, warn
 from harness.cli.suite import find_suite, name_unpaired
+from harness.cli.watch import watch
 from harness.core.config import Config
 from harness.core.errors import MachineFault, UserError
 from harness.core.files import write_whole
@@ -48,9 +52,16 @@ class Judged:
 
 
 @takes_run_options
-def run(options: RunOptions) -> int:
+def run(
+    options: RunOptions,
+    watching: Annotated[
+        bool, Option("--watch", help="Judge again whenever a file is saved.")
+    ] = False,
+) -> int:
     """Judge every solution of the problems under PATHS."""
     with json_lines(options.json) as emit:
+        if watching:
+            _watch(options, options.load_config(), emit)
         judged = Judged(emit)
         judge_suite(options, options.load_config(), judged)
     return int(any(result.status is Status.HARNESS_ERROR for result in judged.results))
@@ -65,19 +76,7 @@ def judge_suite(
     """Fills `judged`. `approve` may refuse the run as it starts."""
     if options.resume and not options.out:
         raise UserError("--resume needs --out, the folder of the run to go on with")
-    if not options.ray:  # A cluster's machines are other ones.
-        for changes in ({}, *config.overrides.values()):
-            policy.require(config.base.replace(**changes))
-    suite = find_suite(options.paths, options.solutions, options.only, config)
-    index, count = options.part
-    swept = parse_sweep(options.sweep or [])
-    entries = plan(suite, config, swept, options.workload or [])[index - 1 :: count]
-    name_unpaired(suite)
-    if (suite.strays or suite.misnamed) and len(suite.unsolved) == len(suite.problems):
-        raise NoProblems(
-            "no solution belongs to a problem; one lies at solutions/PROBLEM/NAME.py or "
-            "solutions/ENTRANT/PROBLEM.py"
-        )
+    suite, entries = _plan(options, config)
     with contextlib.ExitStack() as stack:
         # A folder that is refused should be so at once. A new one should not be made in vain.
         writer = options.out and stack.enter_context(
@@ -96,7 +95,7 @@ def judge_suite(
         if writer.set_aside:
             warn(f"damaged lines of {store.RESULTS} were moved to {writer.folder / DAMAGED}")
         try:
-            _judge(entries, config, queue, writer, judged)
+            _judge(entries, config, queue, writer, judged, info)
         except (KeyboardInterrupt, UserError, MachineFault):
             queue.close()
             with contextlib.suppress(UserError):
@@ -105,6 +104,39 @@ def judge_suite(
             raise
         queue.close()
         _conclude(writer.folder, judged, options)
+
+
+def _watch(options: RunOptions, config: Config, emit: Callable[[Result], None]) -> None:
+    if options.out or options.resume:
+        raise UserError("--watch keeps no run folder, so it takes no --out or --resume")
+    suite, entries = _plan(options, config)
+    if not entries:
+        raise UserError("--watch needs a solution to watch")
+    queue = open_queue(options.device, options.cache, options.jobs, options.ray)
+    with contextlib.closing(queue):
+        config = config.seeded(None)
+        info = _describe(options, config, suite, entries, queue)
+        say(f"Watching {len(entries)} on {info.hardware_names}, with seed {info.seed}")
+        watch(entries, config, queue, info, emit, in_detail=options.detail)
+
+
+def _plan(options: RunOptions, config: Config) -> tuple[Suite, list[JobPlan]]:
+    if not options.ray:  # A cluster's machines are other ones.
+        for changes in ({}, *config.overrides.values()):
+            policy.require(config.base.replace(**changes))
+    suite = find_suite(options.paths, options.solutions, options.only, config)
+    index, count = options.part
+    swept = parse_sweep(options.sweep or [])
+    entries = plan(suite, config, swept, options.workload or [])[index - 1 :: count]
+    name_unpaired(suite)
+    if (suite.strays or suite.misnamed) and len(suite.unsolved) == len(suite.problems):
+        raise NoProblems(
+            "no solution belongs to a problem; one lies at solutions/PROBLEM/NAME.py or "
+            "solutions/ENTRANT/PROBLEM.py"
+        )
+    if (folder := config.base.save_failures) and not options.ray:
+        require_writable(Path(folder, "tensors.pt"))
+    return suite, entries
 
 
 def _describe(
@@ -134,7 +166,12 @@ def _describe(
 
 
 def _judge(
-    entries: list[JobPlan], config: Config, queue: Queue, writer: store.RunWriter, judged: Judged
+    entries: list[JobPlan],
+    config: Config,
+    queue: Queue,
+    writer: store.RunWriter,
+    judged: Judged,
+    info: RunInfo,
 ) -> None:
     packages = OwnPackages()
     digests: dict[Key, str] = {}  # Of the jobs that the queue has.
@@ -155,7 +192,7 @@ def _judge(
 
         for outcome in queue.run(missing()):
             result = outcome.result.replace(digest=digests.pop(outcome.result.key, ""))
-            result = writer.append(outcome.replace(result=result))
+            result = writer.append(outcome.replace(result=info.with_command(result)))
             judged.add(result)
             advance(result)
     if digests:

@@ -125,6 +125,11 @@ class Finding(StrEnum):
         "not_sanitized",
         "compute-sanitizer could not check it. It needs a GPU and the CUDA toolkit; run doctor.",
     )
+    NO_COUNTERS = (
+        "no_counters",
+        "Nsight Compute gave no counters. It needs a GPU, ncu, and the driver's permission to "
+        "read them.",
+    )
     BASELINE_FAILED = (
         "baseline_failed",
         "A baseline could not run this reference, so it has no time. Leave it out of --baseline.",

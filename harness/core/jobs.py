@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from harness.core.findings import Finding
@@ -13,6 +14,11 @@ from harness.core.settings import Settings
 def digest(*parts: object) -> str:
     """A hash of JSON values that is the same on every machine."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def file_stem(key: Key) -> str:
+    """A name for a file about one result, which is safe and no other's."""
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', str(key))[:100]}.{digest(key)[:8]}"
 
 
 class Source(Record):

@@ -1,5 +1,6 @@
 """What a run stores: one `Result` for each solution."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -11,6 +12,7 @@ from typing_extensions import Self
 
 from harness.core import stats
 from harness.core.enums import StrEnum
+from harness.core.feedback.text import feedback
 from harness.core.findings import Finding
 from harness.core.text import abridged, one_line
 
@@ -18,6 +20,11 @@ Line = Annotated[str, AfterValidator(one_line)]
 Excerpt = Annotated[str, AfterValidator(lambda text: abridged(text, 3000))]
 Milliseconds = Annotated[float, Field(ge=1e-9, le=1e9)]
 Samples = Annotated[list[Milliseconds], Field(min_length=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[int, Field(ge=0, le=1 << 40)]
+
+# A long reason may end inside it.
+_SEED = re.compile(r"(; reproduce with)? --seed \d+")
 
 
 class Record(BaseModel):
@@ -57,6 +64,7 @@ class Failure(Exception):
     def __init__(self, status: Status, reason: str, detail: str = "") -> None:
         super().__init__(reason)
         self.status, self.reason, self.detail = status, reason, detail
+        self.diagnosis: list[str] = []
 
 
 class Key(NamedTuple):
@@ -116,11 +124,46 @@ class Timing(Record):
         return {name: self.over(times_ms) for name, times_ms in self.baselines_ms.items()}
 
 
+class Launch(Record):
+    """How a kernel's longest launch was laid out on the card."""
+
+    grid: tuple[Amount, Amount, Amount]
+    block: tuple[Amount, Amount, Amount]
+    registers: Amount
+    shared_bytes: Amount
+    spill_bytes: Amount | None = None
+    """For each thread. None if its compiler did not say."""
+    occupancy: Share
+    """The most of the card's warps that this grid, and each block's needs, let it fill."""
+    multiprocessors: Amount
+
+
+class Counters(Record):
+    """From Nsight Compute. Throughputs are shares of the card's peak."""
+
+    memory_throughput: Share | None = None
+    dram_throughput: Share | None = None
+    compute_throughput: Share | None = None
+    l1_hits: Share | None = None
+    l2_hits: Share | None = None
+    load_efficiency: Share | None = None
+    """The share of the sectors that its global loads touch that coalesced ones would need."""
+    store_efficiency: Share | None = None
+    bank_conflicts: Share | None = None
+    """The share of its shared-memory traffic that conflicts cause."""
+    stalls: Annotated[dict[Line, Share], Field(max_length=3)] = {}
+    """The main causes, each with its share of the warps' time."""
+
+
 class Kernel(Record):
     name: Line
     launches: int = Field(ge=1, le=1 << 40)
     total_ms: float = Field(ge=0, le=1e9)
     own: bool
+    operator: Line = ""
+    """The one of PyTorch's that launched it."""
+    launch: Launch | None = None
+    counters: Counters | None = None
 
 
 class Profile(Record):
@@ -171,7 +214,13 @@ class Result(Record):
     status: Status
     reason: Line = ""
     detail: Excerpt = ""
-    """The compiler's or Python's own words, or how to reproduce a mismatch."""
+    """The compiler's or Python's own words, or the inputs of a mismatch."""
+    diagnosis: list[Line] = []
+    """Sentences on a failure: what the mismatch looks like, and which trials passed."""
+    printed: Excerpt = ""
+    """The end of what a failing solution printed."""
+    command: str = ""
+    """What to type to see a failure again. Only the command line knows it."""
     findings: dict[Finding, Line] = {}
     """What was seen, by code."""
     device: str = ""
@@ -183,6 +232,8 @@ class Result(Record):
     why_stock: Line = ""
     timing: Timing | None = None
     profile: Profile | None = None
+    ref_profile: Profile | None = None
+    """The reference's operators, each timed alone."""
     limit: Roofline | None = None
     ref_peak_bytes: int | None = None
     new_peak_bytes: int | None = None
@@ -250,14 +301,17 @@ class Result(Record):
     @property
     def feedback(self) -> str:
         """A short text to hand back to the solution's author."""
-        if self.passed:
-            head = f"pass: {self.speedup:.2f} times the speed of the reference"
-        elif self.correct:
-            head = "correct: it matches the reference, and was not timed"
-        else:
-            head = f"{self.status}: {self.reason}"
-        notes = [f"{code}: {seen}. {code.remedy}" for code, seen in self.findings.items()]
-        return "\n".join(filter(None, [head, abridged(self.detail, 1500), *notes]))
+        return feedback(self)
+
+    def without_seed(self) -> Self:
+        """With the seed, a later solution could work out its inputs."""
+        return self.replace(
+            reason=_SEED.sub("", self.reason),
+            detail=_SEED.sub("", self.detail),
+            findings={code: _SEED.sub("", seen) for code, seen in self.findings.items()},
+            command="",
+            workloads=[one.without_seed() for one in self.workloads],
+        )
 
 
 class Outcome(Record):

@@ -1,17 +1,19 @@
 """What a run records about itself, and what makes two runs comparable."""
 
 import functools
+import shlex
 from typing import Any, NamedTuple
 
 from harness.core.config import load_config
 from harness.core.hardware import Hardware
-from harness.core.records import Key, Record
+from harness.core.records import Key, Record, Result
+from harness.core.seeds import job_seed
 
 FORMAT_VERSION = 2
 
 # Speedups mean something else when one of these changes. Any other setting can change a verdict.
 _BASIS_OF_TIMES = ("hardware", "l2", "precision", "shrink", "backward")
-_NO_BEARING = ("seed", "cache_limit_gib", "known_failures")
+_NO_BEARING = ("seed", "cache_limit_gib", "known_failures", "diagnose", "save_failures", "ncu")
 # The bundled profiles reject these since format 2. That does not set a format 1 run apart.
 _NEWLY_REJECTED = ("race", "token_kernel", "state_differs", "small_values_wrong", "weak_problem")
 
@@ -53,6 +55,23 @@ class RunInfo(Record):
     @property
     def hardware_names(self) -> str:
         return " and ".join(sorted({one.name for one in self.hardware}))
+
+    def command(self, result: Result) -> str:
+        """What to type to have one solution judged again. Its seed is that job's alone."""
+        key = result.key
+        words = ["PROBLEMS"] if self.arguments is None else [*self.arguments]
+        words += ["--only", f"{key.problem}/{key.solution}"]
+        if result.workload is not None:
+            words += ["--workload", key.sweep]
+        elif key.sweep:
+            words += [word for size in key.sweep.split(",") for word in ("--sweep", size)]
+        seed = str(job_seed(self.seed, key))
+        return shlex.join(["kernel-harness", "run", *words, "--seed", seed, "--detail"])
+
+    def with_command(self, result: Result) -> Result:
+        """A failure gets the command that shows it again."""
+        needs_none = result.correct or result.status.unrun
+        return result if needs_none else result.replace(command=self.command(result))
 
     @property
     def timing_basis(self) -> str:

@@ -88,6 +88,9 @@ class Settings(Record):
     min_samples: Annotated[Count, Field(ge=3, le=10_000)]
     slow_budget_s: Positive | None
     baselines: list[Baseline]
+    diagnose: bool
+    save_failures: AbsolutePath | None
+    ncu: bool
     stock_build: bool
     cuda_arch: Arch | None
     cache_limit_gib: Positive

@@ -43,6 +43,10 @@ def duration(ms: float | None) -> str:
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
 
 
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
 def natural(name: str) -> list[int | str]:
     """A sort key that puts `2_gemm` before `10_conv`."""
     parts = re.split(r"([0-9]{1,18})", name)

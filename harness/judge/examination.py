@@ -13,9 +13,11 @@ from harness.judge.correctness.robustness import check_robustness
 from harness.judge.correctness.sanitizer import sanitize
 from harness.judge.correctness.state import check_state
 from harness.judge.correctness.variation import check_variation
+from harness.judge.diagnosis.postmortem import investigate
 from harness.judge.footprint import reserve_memory
 from harness.judge.outcome import Doubtful, Evidence, Measurements, conclude
 from harness.judge.pair import Pair, Wrong
+from harness.judge.profiling.counters import add_counters
 from harness.judge.protocol import Judged
 from harness.judge.reference.trials import Trial, later_trials
 from harness.judge.solution import loading
@@ -47,6 +49,8 @@ def examine(context: Context, candidate: Candidate) -> Judged:
         )
         context.steps.ran_out_of_memory |= context.device.free_share() < _CROWDED_SHARE
         ending = loading.root_cause(failure, candidate.builds.values(), context.job.kind)
+    if isinstance(ending, Failure):
+        investigate(pair, ending)
     candidate.stop()
     pair.transport.release()
     outcome = conclude(context.job, context.setup.hardware, candidate, evidence, ending)
@@ -108,7 +112,12 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
 
     if settings.sanitize:
         candidate.stop()
-        yield sanitize(context, pair.matching, last.profile.kernels if last.profile else [])
+        yield sanitize(pair, last.profile.kernels if last.profile else [])
+    if timed and settings.ncu:
+        candidate.stop()
+        counted, evidence = add_counters(context, pair.matching, timed.measurements.profile)
+        yield evidence
+        return timed.measurements.replace(profile=counted)
     return timed.measurements if timed else None
 
 

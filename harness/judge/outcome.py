@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from harness.build.spec import Build
 from harness.core.findings import Finding
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Failure, Outcome, Profile, Record, Roofline, Status, Timing
+from harness.judge.diagnosis import wording
+from harness.judge.diagnosis.places import Places
 from harness.judge.solution.client import Candidate
+
+# These may start with a line of a generated source.
+_LOCATED = {Finding.SWALLOWED_BUILD_FAILURE, Finding.RACE, Finding.EMULATED}
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Measurements(Record):
 
     timing: Timing
     profile: Profile | None
+    ref_profile: Profile | None
     limit: Roofline
     ref_peak_bytes: int | None
     new_peak_bytes: int | None
@@ -51,12 +58,16 @@ def conclude(
     findings = {**job.findings, **candidate.findings, **evidence.findings}
     if candidate.has_returned and (failed := [build for build in builds if build.status]):
         findings[Finding.SWALLOWED_BUILD_FAILURE] = failed[0].reason
+    for code in _LOCATED.intersection(findings):
+        findings[code] = wording.message_first(
+            findings[code], job.solution.path, _places(job, candidate)
+        )
     rejected = [code for code in findings if code in job.settings.reject]
     if rejected and not isinstance(ending, Failure):
         reason = f"the settings reject {rejected[0]}: {findings[rejected[0]]}"
         ending = Failure(Status.REJECTED, reason)
     if isinstance(ending, Failure):
-        status, fields = ending.status, {"reason": ending.reason, "detail": ending.detail}
+        status, fields = ending.status, _explained(ending, job, candidate)
     else:
         status, fields = (Status.PASS, dict(ending)) if ending else (Status.CORRECT, {})
     result = job.result(
@@ -71,3 +82,22 @@ def conclude(
         **fields,
     )
     return Outcome(result=result, log=candidate.log())
+
+
+def _explained(failure: Failure, job: Job, candidate: Candidate) -> dict[str, object]:
+    builds = candidate.builds.values()
+    failed = next((one for one in builds if one.status and one.reason == failure.reason), None)
+    places, output = _places(job, candidate, failed), candidate.output()
+    worded = wording.reword(failure, job.solution.path, places, failed, output)
+    notes = [wording.with_own_lines(note, places) for note in failure.diagnosis]
+    return {
+        "reason": worded.reason,
+        "detail": worded.detail,
+        "diagnosis": worded.diagnosis + notes,
+        "printed": "" if failure.status.unrun else wording.last_printed(output),
+    }
+
+
+def _places(job: Job, candidate: Candidate, only: Build | None = None) -> Places:
+    sources = candidate.sources
+    return Places(job.solution, [sources[only.key]] if only else list(sources.values()))

@@ -1,5 +1,6 @@
 """The reference and a solution, called in step on the same inputs."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
@@ -14,6 +15,8 @@ from harness.judge.comparison import call
 from harness.judge.comparison.checker import Checker, Mismatch
 from harness.judge.comparison.layout import check_layout
 from harness.judge.context import Context
+from harness.judge.diagnosis.history import Called
+from harness.judge.diagnosis.saving import snapshot
 from harness.judge.outcome import Evidence
 from harness.judge.protocol import Step
 from harness.judge.reference.model import Expected
@@ -36,6 +39,9 @@ class Wrong(Failure):
         super().__init__(Status.WRONG, reason, f"inputs: {expected.inputs.layout}")
         self.undecided = mismatch.undecided
         self.evidence = Evidence(expected.findings, mismatch.max_abs)
+        self.diagnosis = mismatch.diagnosis
+        self.tensors: dict[str, object] = {}
+        """Those of the call, if they are to be saved."""
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,17 @@ class Pair:
         self.matching: WeightMatching = "seed"
         self.keeps_names = False
         """Whether each of the solution's parameters is named as one of the reference's."""
+        self.passed: list[Called] = []
+        self.unfinished: Called | None = None
+        """The latest call, unless it has passed."""
+        self.latest_ms = 0.0
         self._watchdog = Watchdog(context, candidate)
 
     def construct(
         self, matching: WeightMatching, perturbed: Sequence[Constant] = ()
     ) -> Constructed:
         """Start both sides afresh. Constructors work on the host, so they hold no device."""
-        reference = self.context.reference
+        reference, self.unfinished = self.context.reference, None
         with self.context.link.using("none"):
             self.model = reference.construct(perturbed) if perturbed else reference.fresh()
             request = Construct(
@@ -87,6 +97,7 @@ class Pair:
             return attempt(), Evidence()
         except Wrong as error:
             wrong = error.with_traceback(None)  # The traceback would keep the tensors alive.
+        failed = self.unfinished
         has_weights = weights(self.model) or next(self.model.parameters(), None) is not None
         tried: list[Constructed] = []
         for matching in _MATCHINGS[_MATCHINGS.index(self.matching) + 1 :] if has_weights else ():
@@ -109,6 +120,7 @@ class Pair:
         if tried and tried[0].unpaired and not perturbed:
             unpaired = ", ".join(tried[0].unpaired)
             wrong.reason += f"; it has no weight shaped like the reference's {unpaired}"
+        self.unfinished = failed
         raise wrong
 
     def check(
@@ -120,6 +132,21 @@ class Pair:
         watch: Watch | None = None,
     ) -> Checked:
         """Call the solution on the inputs of `expected`. Raises `Wrong` unless it agrees."""
+        shapes = [list(tensor.shape) for tensor in expected.inputs.tensors]
+        called = self.unfinished = Called(expected.trial, shapes)
+        returned, wall_ms = self.call(expected, cold=cold, watch=watch)
+        try:
+            evidence = self._compare(expected, returned, checker)
+        except Mismatch as mismatch:
+            raise self._wrong(expected, returned, mismatch) from None
+        self.passed.append(called)
+        self.unfinished = None
+        return Checked(returned, wall_ms, Evidence(expected.findings) | evidence)
+
+    def call(
+        self, expected: Expected, *, cold: bool = False, watch: Watch | None = None
+    ) -> tuple[Returned, float]:
+        """The unchecked reply, and the milliseconds that it took by the judge's clock."""
         context, inputs = self.context, expected.inputs
         self.model = expected.model
         shared = self.transport.share(inputs.stored, packed_bytes(expected.call.outputs.layout))
@@ -139,16 +166,26 @@ class Pair:
         wall_ms = (perf_counter() - began) * 1e3
         self.transport.release(keep=1)
         context.link.announce(Step(name="the comparison", limit_s=_COMPARISON_S))
-        try:
-            evidence = self._compare(expected, returned, checker)
-        except Mismatch as mismatch:
-            raise Wrong(expected, mismatch, context.settings.seed) from None
-        return Checked(returned, wall_ms, Evidence(expected.findings) | evidence)
+        self.latest_ms = returned.ms
+        return returned, wall_ms
 
     def outputs(self, expected: Expected, returned: Returned) -> dict[str, Tensor]:
         """The outputs of the last call, by path. The next call overwrites them."""
         start = packed_bytes(expected.inputs.stored.layout)
         return Values.at(self.transport.data, start, returned.layout).named("output")
+
+    def checked_outputs(self, expected: Expected, returned: Returned) -> dict[str, Tensor]:
+        """Raises `Mismatch` unless they are laid out as the reference's are."""
+        check_layout(returned.layout, expected.call.outputs.layout, self.context.settings)
+        return self.outputs(expected, returned)
+
+    def _wrong(self, expected: Expected, returned: Returned, mismatch: Mismatch) -> Wrong:
+        wrong, actual = Wrong(expected, mismatch, self.context.settings.seed), None
+        if self.context.settings.save_failures:
+            with contextlib.suppress(Mismatch):
+                actual = self.checked_outputs(expected, returned)
+            wrong.tensors = snapshot(expected, actual)
+        return wrong
 
     def _compare(self, expected: Expected, returned: Returned, checker: Checker) -> Evidence:
         context = self.context

@@ -1,6 +1,7 @@
 """Kernel languages, one record each. To add one, write its `Language` and list it here."""
 
 import ast
+from collections.abc import Mapping
 
 from harness.languages.extensions import CPP, CUDA
 from harness.languages.language import Language
@@ -20,8 +21,15 @@ def used_in(tree: ast.AST) -> list[Language]:
     return [one for one in LANGUAGES if any(map(one.is_kernel, ast.walk(tree)))]
 
 
-def raised_by(error: BaseException) -> Language | None:
-    package = type(error).__module__.partition(".")[0]
+def spills_of(launched: object) -> Mapping[str, int]:
+    """`launched` is what a language's launcher, or any function of an extension, returned."""
+    language = maker_of(launched)
+    return language.spills(launched) if language else {}
+
+
+def maker_of(thing: object) -> Language | None:
+    """The language whose package defines its class."""
+    package = type(thing).__module__.partition(".")[0]
     return next((one for one in LANGUAGES if one.package == package), None)
 
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Language:
     """The functions that compile a kernel in the solution's process, which needs no device."""
     emulator: str | None = None
     """The module whose `install` has its kernels run on the emulated device."""
+    spills: Callable[[Any], Mapping[str, int]] = lambda launched: {}
+    """From what a launcher returns, the kernel's name and the bytes that each thread spills."""
     compile_errors: tuple[str, ...] = ()
     """The exceptions, by full name, with which its own compiler refuses a kernel."""
     message_is_last: bool = False

@@ -1,6 +1,7 @@
 """Triton, which compiles a kernel when it is first called."""
 
 import ast
+from typing import Any
 
 from harness.languages.language import Language
 
@@ -8,6 +9,12 @@ from harness.languages.language import Language
 def _has_triton_decorator(node: ast.AST) -> bool:
     parts = (part for one in getattr(node, "decorator_list", []) for part in ast.walk(one))
     return any(isinstance(part, ast.Name) and part.id == "triton" for part in parts)
+
+
+def _spills(kernel: Any) -> dict[str, int]:
+    """Triton counts a thread's local memory in words."""
+    words = getattr(kernel, "n_spills", None)
+    return {kernel.name: 4 * words} if isinstance(words, int) else {}
 
 
 TRITON = Language(
@@ -19,6 +26,7 @@ TRITON = Language(
     launchers=("triton.runtime.jit:JITFunction.run",),
     compilers=("triton.runtime.jit:JITFunction._do_compile", "triton.runtime.build:_build"),
     emulator="harness.device.emulated.interpreter",
+    spills=_spills,
     compile_errors=("triton.compiler.errors.CompilationError",),
     message_is_last=True,
     cache_variables={"TRITON_CACHE_DIR": "triton"},

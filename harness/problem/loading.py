@@ -60,7 +60,7 @@ def explain(error: BaseException, sources: Mapping[str, Source]) -> tuple[str, s
     else:
         where = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
         # One line is enough: the later lines of torch's messages are general advice.
-        language = languages.raised_by(error)
+        language = languages.maker_of(error)
         lines = str(error).strip().splitlines() or [""]
         message = lines[-1] if language and language.message_is_last else lines[0]
     reason = f"{where}{type(error).__name__}: {message}".removesuffix(": ")

@@ -34,7 +34,8 @@ def read_source(origin: Path | Source, limit_mib: float) -> Source:
         nonlocal left
         left -= len(data)
         if left < 0:
-            raise TooLarge(f"{name} is past the limit of {limit_mib:g} MiB (source_limit_mib)")
+            limit = f"the limit of {limit_mib:g} MiB (source_limit_mib)"
+            raise TooLarge(f"the source is past {limit}: {name}")
         return decode(data)
 
     def read(path: Path) -> str:
@@ -42,7 +43,7 @@ def read_source(origin: Path | Source, limit_mib: float) -> Source:
             with path.open("rb") as file:
                 return admit(file.read(left + 1))
         except OSError as error:
-            raise Unreadable(f"{path}: {error.strerror}") from error
+            raise Unreadable(f"{error.strerror}: {path}") from error
 
     if isinstance(origin, Source):
         return origin.replace(text=admit(origin.text.encode()))

@@ -52,7 +52,7 @@ def in_file(problem: Source) -> list[Workload]:
     is_list = isinstance(node, ast.List | ast.Tuple | ast.ListComp)
     if not (node and is_list and any(map(_is_mapping, ast.iter_child_nodes(node)))):
         return []  # The problem uses the name for something else.
-    where = f"{problem.path}:{node.lineno}: workloads"
+    where = f"workloads ({problem.path}:{node.lineno})"
     try:
         mappings = _LISTED.validate_python([_mapping(one) for one in getattr(node, "elts", [node])])
     except ValidationError as error:

@@ -15,7 +15,7 @@ _KNOWN = {
     Status.BUILD_ERROR: {
         r"^(?:.*?:\d+: )?(?:Syntax|Indentation|Tab)Error": "Python syntax error",
         r"defines no ModelNew": "no ModelNew",
-        r"\.(?:cu|cuh|cpp|cc|c|h|hpp):\d+: ": "compiler error",
+        r"^compiler error|\.(?:cu|cuh|cpp|cc|c|h|hpp):\d+: ": "compiler error",
         r"undefined (?:reference|symbol)|multiple definition": "linker error",
     },
     Status.RUNTIME_ERROR: {

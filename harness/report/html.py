@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import jinja2
 from jinja2.utils import htmlsafe_json_dumps
 
+from harness.core.feedback.text import FOR_OPERATOR
 from harness.core.findings import Finding
 from harness.core.records import Result
 from harness.core.text import abridged
@@ -50,8 +50,9 @@ def _entry(result: Result, run: Run) -> dict[str, Any]:
         "outcome": _outcome(result),
         "cause": cause(result),
         "reason": _short_reason(result),
-        "seen": result.findings,
-        "command": _command(result, run),
+        "feedback": abridged(result.replace(command="").feedback, characters),
+        "seen": {code: seen for code, seen in result.findings.items() if code in FOR_OPERATOR},
+        "command": run.info.command(result),
         "kernels": [dict(kernel) for kernel in kernels[:most_kernels]],
         "kernel_count": len(kernels),
         # A stored log starts with the detail.
@@ -67,22 +68,13 @@ def _outcome(result: Result) -> str:
 
 
 def _short_reason(result: Result) -> str:
-    """With the message first. The row names the file."""
+    """The row names the file. Format 1 has it before the message."""
     reason = result.reason
     if result.path:
         reason = re.sub(rf"^{re.escape(result.path)}:(?=\d)", "line ", reason)
+        reason = reason.replace(f"({result.path}:", "(line ")
         reason = reason.replace(result.path, PurePath(result.path).name)
     return re.sub(r"^/[^:]*/(?=[^/:]+:)", "", reason)
-
-
-def _command(result: Result, run: Run) -> str:
-    words = ["PROBLEMS"] if run.info.arguments is None else run.info.arguments
-    words = [*words, "--only", f"{result.problem}/{result.solution}", "--seed", str(run.info.seed)]
-    if result.workload is not None:
-        words += ["--workload", result.sweep]
-    elif result.sweep:
-        words += [word for size in result.sweep.split(",") for word in ("--sweep", size)]
-    return shlex.join(["kernel-harness", "run", *words, "--detail"])
 
 
 def _compact(value: object) -> object:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from harness.core.feedback.text import FOR_OPERATOR
 from harness.core.findings import Finding
 from harness.core.records import Result, Status
 from harness.core.text import duration
@@ -83,11 +84,17 @@ class Tally:
         return ", ".join(f"{counts[s]} {s}" for s in Status if counts[s]) or "no results"
 
 
+def for_operator(result: Result) -> list[str]:
+    """The findings that feedback leaves out."""
+    found = result.findings.items()
+    return [f"{code}: {seen}. {code.remedy}" for code, seen in found if code in FOR_OPERATOR]
+
+
 def detail(result: Result) -> Iterator[str | Table]:
+    """The author's feedback, and then all that is left out of it."""
     yield f"{result.key}  ({result.path})"
     yield result.feedback
-    if result.sizes:
-        yield f"judged at reduced sizes: {sizes_label(result)}"
+    yield from for_operator(result)
     if result.stages_s:
         yield "took: " + ", ".join(f"{name} {s:.1f} s" for name, s in result.stages_s.items())
     if result.build:

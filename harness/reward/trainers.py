@@ -67,7 +67,7 @@ class Rewards:
         value = self._score(result)
         if value is None:
             _log.warning("no reward: %s", result.feedback.partition("\n")[0])
-        return Reward(value, result)
+        return Reward(value, result.without_seed())
 
     def compute_score(
         self,

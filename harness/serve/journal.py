@@ -5,7 +5,6 @@ the submissions that have none yet.
 """
 
 import contextlib
-import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -26,8 +25,6 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS results (id TEXT PRIMARY KEY, result TEXT);
     CREATE TABLE IF NOT EXISTS aliases (alias TEXT PRIMARY KEY, id TEXT);
 """
-# With the seed, a later solution could work out its inputs. A long reason may end inside it.
-_SEED = re.compile(r"(; reproduce with)? --seed \d+")
 
 
 class Journal:
@@ -55,9 +52,7 @@ class Journal:
     def answer(self, identity: str, outcome: Outcome) -> Result:
         with self._appending:
             stored = self._writer.append(outcome)
-        result = stored.replace(
-            reason=_SEED.sub("", stored.reason), detail=_SEED.sub("", stored.detail)
-        )
+        result = stored.without_seed()
         self._run("REPLACE INTO results VALUES (?, ?)", identity, result.model_dump_json())
         self.withdraw(identity)
         return result

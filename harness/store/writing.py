@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from typing_extensions import Self
 
 from harness.core.errors import UserError
 from harness.core.files import write_whole, writing
-from harness.core.jobs import digest
+from harness.core.jobs import file_stem
 from harness.core.records import Key, Outcome, Result, Status
 from harness.core.runs import Difference, RunInfo, differences
 from harness.store.reading import read_info, read_lines
@@ -96,8 +95,7 @@ class RunWriter:
             self._upgrade = None
         result = outcome.result
         if text := "\n".join(filter(None, [result.detail, outcome.log])):
-            readable = re.sub(r"[^A-Za-z0-9_-]+", "_", str(result.key))[:100]
-            result = result.replace(log=f"{LOGS}/{readable}.{digest(result.key)[:8]}.log")
+            result = result.replace(log=f"{LOGS}/{file_stem(result.key)}.log")
             with writing(self.folder / result.log):
                 (self.folder / LOGS).mkdir(exist_ok=True)
                 (self.folder / result.log).write_text(text + "\n", encoding="utf-8")

@@ -80,7 +80,7 @@ def test_a_sure_error_needs_no_stock_build_and_is_cached(cpu, tmp_path):
     broken = built(f"torch::Tensor f(torch::Tensor x) {{\n  return x + tow;\n}} // {tmp_path}")
     first, second = cpu.evaluate(PROBLEM, broken), cpu.evaluate(PROBLEM, broken)
     assert (first.status, first.build, first.why_stock) == ("build_error", "light", "")
-    assert first.reason.startswith("main.cpp:3: 'tow' was not declared")
+    assert first.reason.startswith("compiler error: 'tow' was not declared")
     assert first.reason.endswith("| return x + tow;")
     assert (second.reason, second.build_s) == (first.reason, 0)
 

@@ -58,7 +58,8 @@ def test_every_solution_gets_a_row(run):
     assert rows["wrong"]["speedup"] == ""
     assert "markdown_fences" in rows["fenced"]["findings"].split()
     assert "source_limit_mib" in rows["huge"]["reason"]
-    assert "unparsable.py:1: SyntaxError" in rows["unparsable"]["reason"]
+    assert rows["unparsable"]["reason"].startswith("SyntaxError")
+    assert rows["unparsable"]["reason"].endswith("unparsable.py:1)")
     assert "SyntaxError" in (run[0] / "out" / rows["unparsable"]["log"]).read_text()
 
 

@@ -58,7 +58,7 @@ def test_another_use_of_the_name_is_left_alone():
 def test_a_bad_list_is_the_problems_error(listed, cause):
     (outcome,) = read(f"{PROBLEM}workloads = {listed}\n")
     assert outcome.result.status == "problem_error"
-    assert outcome.result.reason.startswith("p.py:17: workloads")
+    assert outcome.result.reason.startswith("workloads (p.py:17)")
     assert cause in outcome.result.reason
 
 

@@ -61,7 +61,7 @@ def test_markup_stays_text_everywhere(open_page, tmp_path):
     for row in page.locator(".result").all():
         row.click()
     assert page.locator("h1").inner_text() == MARKUP
-    assert page.locator(".detail").first.inner_text().count(MARKUP) == 5
+    assert page.locator(".detail").first.inner_text().count(MARKUP) == 6
     assert "format_version" not in page.locator(".detail").last.inner_text()
     assert page.locator("#sweep circle").count() == 2
     assert page.locator("#curve polyline").count() == 1

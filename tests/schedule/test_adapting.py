@@ -69,7 +69,8 @@ def test_a_right_kernel_holds_a_gate_and_a_spoilt_one_fails_it_with_its_line(tmp
     gate = ["gate", "problems", "--device", "cpu", "--config", "ci", "--emulate", "--out", "out"]
     said = cli(tmp_path, *gate, status=1).stdout
     assert "1 of 2 solutions" in said
-    assert "double/spoilt: wrong: cuda.cu:" in said
+    line = spoilt[: spoilt.index("x[i + 1]")].count("\n") + 1
+    assert f"(solutions/double/spoilt.py:{line})" in said
     assert "reads past the end of a tensor of 256 bytes" in said
 
 
@@ -89,7 +90,8 @@ def test_a_race_that_fails_in_both_orders_is_wrong(cpu):
 def test_a_mismatch_names_the_uninitialised_read_behind_it(cpu):
     result = emulated(cpu, f"run({HALF_LOADED}, x)")
     assert result.status == "wrong"
-    assert "uninitialised shared memory | out[threadIdx.x] = 2 * tile" in result.reason
+    assert "uninitialised shared memory (<solution>:" in result.reason
+    assert "out[threadIdx.x] = 2 * tile" in result.reason
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from cuda.bindings import driver as cuda
 
+from harness.device.cuda.occupancy import Card
+
 _CONTEXT_EVENTS_SINCE = 12050  # CUDA 12.5
 _IPC_HANDLE_BYTES = 64
 _PERSISTING_L2 = cuda.CUlimit.CU_LIMIT_PERSISTING_L2_CACHE_SIZE
@@ -33,6 +35,19 @@ def allows_many_processes(card: Any) -> bool:
     attribute = cuda.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE
     mode = _checked(cuda.cuDeviceGetAttribute(attribute, card))
     return bool(mode == cuda.CUcomputemode.CU_COMPUTEMODE_DEFAULT)
+
+
+def capacity() -> Card:
+    """Of the card that this process uses."""
+    names = """
+        MULTIPROCESSOR_COUNT MAX_THREADS_PER_MULTIPROCESSOR MAX_BLOCKS_PER_MULTIPROCESSOR
+        MAX_REGISTERS_PER_MULTIPROCESSOR MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+        RESERVED_SHARED_MEMORY_PER_BLOCK
+    """
+    attributes = (
+        getattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{n}") for n in names.split()
+    )
+    return Card(*(_checked(cuda.cuDeviceGetAttribute(one, cards()[0])) for one in attributes))
 
 
 class Driver:

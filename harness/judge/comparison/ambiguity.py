@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from harness.core.feedback.text import CUSTOM_CHECK_ADVICE
 from harness.judge.comparison import tolerance
 from harness.judge.comparison.tolerance import Tolerance
 from harness.runtime.tensors.values import subsample
@@ -18,9 +19,7 @@ def hint(
         return ""
     kind = _kind(subsample(actual).double(), subsample(expected).double(), expected.dtype, allowed)
     kind = "the reference draws random numbers" if is_random() else kind
-    return (
-        f"; {kind}: if other answers are right too, give the problem check_outputs" if kind else ""
-    )
+    return f"; {kind}{CUSTOM_CHECK_ADVICE}" if kind else ""
 
 
 def _kind(ours: Tensor, theirs: Tensor, dtype: torch.dtype, allowed: Tolerance) -> str:

@@ -1,6 +1,7 @@
 """Decides whether one of a solution's output tensors is the reference's."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor
@@ -10,6 +11,7 @@ from harness.core.settings import Settings
 from harness.judge.comparison import ambiguity, tolerance
 from harness.judge.comparison.arbiter import Arbiter
 from harness.judge.comparison.tolerance import Deviation, Tolerance
+from harness.judge.diagnosis import patterns
 from harness.judge.outcome import Evidence
 from harness.runtime.tensors.values import same_bits
 
@@ -24,12 +26,18 @@ _STEADY_SCALE = 1000  # Elements.
 
 class Mismatch(Exception):
     def __init__(
-        self, reason: str, *, undecided: bool = False, max_abs: float | None = None
+        self,
+        reason: str,
+        *,
+        undecided: bool = False,
+        max_abs: float | None = None,
+        diagnosis: Sequence[str] = (),
     ) -> None:
         super().__init__(reason)
         self.undecided = undecided
         """Whether the reference was too inexact for float64 to tell."""
         self.max_abs = max_abs
+        self.diagnosis = list(diagnosis)
 
 
 class Checker:
@@ -69,7 +77,9 @@ class Checker:
             actual, expected, allowed, lambda: arbiter.follows_the_seed(path, allowed)
         )
         undecided = bool(opinion and opinion.ruling == "abstains")
-        raise Mismatch(reason, undecided=undecided, max_abs=deviation.max_abs)
+        explains = self._settings.diagnose and not self._on_average
+        seen = patterns.describe(path, actual, expected, allowed) if explains else []
+        raise Mismatch(reason, undecided=undecided, max_abs=deviation.max_abs, diagnosis=seen)
 
     def _tolerance(self, path: str, expected: Tensor, *, rescale: bool) -> Tolerance:
         if rescale:

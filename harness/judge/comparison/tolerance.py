@@ -94,7 +94,7 @@ def non_finite_share(tensor: Tensor) -> float:
 def measure(actual: Tensor, expected: Tensor, allowed: Tolerance) -> Deviation:
     """NaN matches NaN and infinity matches itself; against anything else they miss infinitely."""
     worst = squares = max_abs = 0.0
-    misses = worst_index = start = 0
+    missed = worst_index = start = 0
     for ours, theirs in chunks(actual, expected) if expected.numel() else ():
         # Most calls are right and finite, and the short way decides those in a third of the passes.
         for careful in (False, True) if is_inexact(theirs) else (True,):
@@ -106,12 +106,18 @@ def measure(actual: Tensor, expected: Tensor, allowed: Tolerance) -> Deviation:
         if top > worst:
             worst, worst_index = top, start + int(ratio.argmax()) if top > 1 else 0
         if top > 1:
-            misses += int(torch.count_nonzero(ratio > 1))
+            missed += int(torch.count_nonzero(ratio > 1))
         squares += norm * norm
         max_abs = max(max_abs, largest)
         start += len(theirs)
     rms = math.sqrt(squares / max(start, 1))
-    return Deviation(rms if allowed.on_average else worst, rms, misses, worst_index, max_abs)
+    return Deviation(rms if allowed.on_average else worst, rms, missed, worst_index, max_abs)
+
+
+def misses(actual: Tensor, expected: Tensor, allowed: Tolerance) -> Tensor:
+    """A mask of the elements that `measure` counts as misses."""
+    pieces = (_errors(a, b, allowed, careful=True)[1] > 1 for a, b in chunks(actual, expected))
+    return torch.cat(list(pieces)).view(expected.shape)
 
 
 def _errors(

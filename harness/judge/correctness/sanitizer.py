@@ -1,25 +1,26 @@
 """Runs a solution under compute-sanitizer."""
 
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
 
-from harness.core.errors import MachineFault
+from harness.core.feedback.kernels import short_name
 from harness.core.findings import Finding
 from harness.core.jobs import Source
 from harness.core.records import Failure, Kernel, Status
 from harness.judge.comparison.checker import Checker
-from harness.judge.context import Context, start_candidate
 from harness.judge.correctness.trials import later_trials
 from harness.judge.outcome import Evidence
 from harness.judge.pair import Pair
 from harness.judge.reference import trials
-from harness.judge.solution.loading import load_problem, load_solution
-from harness.runtime.protocol import WeightMatching
+from harness.judge.rerun import rerun
 
 # With PyTorch's pool, an access just outside one tensor would land inside the pool's own memory.
-_ENVIRONMENT = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+_NO_POOL = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
 _SLOWDOWN = 10
+# Timing waits for the device meanwhile, and every run pays for this, so it is kept short.
+_LOCATING_S = 10
 _PYTORCH = "2at6native"
 # Vendors' libraries synchronise in ways that look like races.
 _VENDORS = ("cudnn", "cublas", "cutlass", "xmma", "nvjet")
@@ -29,10 +30,17 @@ _REPORT = re.compile(
     re.M,
 )
 _TOOL_ERROR = re.compile(r"^========= ((?:Internal Sanitizer )?Error: .*)", re.M)
+_INVALID = re.compile(r"^========= Invalid (__\w+__ \w+ of size \d+(?: bytes)?)", re.M)
+_FRAME = re.compile(
+    r"^=+ +(?:at|Device Frame:) ?(?:0x\w+ in )?(.+?)(?:\+0x\w+)?(?: \[0x\w+\])?(?: in (\S+:\d+))?$",
+    re.M,
+)
+_TOOLKIT_FILE = re.compile(r"(?:intrinsics|functions|cuda_\w+)\.h(?:pp)?:")
 
 
-def sanitize(context: Context, matching: WeightMatching, kernels: Sequence[Kernel]) -> Evidence:
+def sanitize(pair: Pair, kernels: Sequence[Kernel]) -> Evidence:
     """Raises `Failure` if a tool reports a fault. `kernels` are those of the solution's profile."""
+    context = pair.context
     program = context.setup.toolchain.sanitizer
     if context.job.kind.is_host or not program:
         missing = "GPU" if context.job.kind.is_host else "compute-sanitizer"
@@ -40,12 +48,33 @@ def sanitize(context: Context, matching: WeightMatching, kernels: Sequence[Kerne
     evidence = Evidence()
     excluded = {"memcheck": [], "racecheck": vendor_names(kernels, context.job.solution)}
     for tool, names in excluded.items():
-        launcher = [str(program), f"--tool={tool}", "--report-api-errors=no"]
-        launcher += ["--show-backtrace=no", "--print-limit=3"]
-        launcher += [f"--kernel-name-exclude=kns={name}" for name in (_PYTORCH, *names)]
-        if obstacle := _run_under(tool, launcher, context, matching):
+        done = rerun(
+            context,
+            _launcher(program, tool, [_PYTORCH, *names], backtrace="no"),
+            pair.matching,
+            _first_trials,
+            limit_s=context.settings.timeout_s * _SLOWDOWN,
+            environment=_environment(pair),
+        )
+        if obstacle := read_report(tool, done.log) or done.obstacle:
             evidence |= Evidence({Finding.NOT_SANITIZED: f"{tool}: {obstacle}"})
     return evidence
+
+
+def locate_fault(pair: Pair, trial: trials.Trial) -> list[str]:
+    """Repeats a call that ended in a bad address. Empty if that does not find it."""
+    context = pair.context
+    if context.job.kind.is_host or not (program := context.setup.toolchain.sanitizer):
+        return []
+
+    def call(again: Pair) -> None:
+        with context.link.using("shared"):
+            again.call(context.reference.attempt(again.model, trial))
+
+    launcher = _launcher(program, "memcheck", [_PYTORCH], backtrace="device")
+    limit_s, environment = min(context.settings.timeout_s, _LOCATING_S), _environment(pair)
+    done = rerun(context, launcher, pair.matching, call, limit_s=limit_s, environment=environment)
+    return read_fault(done.log)
 
 
 def vendor_names(kernels: Sequence[Kernel], solution: Source) -> list[str]:
@@ -69,29 +98,38 @@ def read_report(tool: str, log: str) -> str | None:
     return error[1] if (error := _TOOL_ERROR.search(log)) else None
 
 
-def _run_under(
-    tool: str, launcher: list[str], context: Context, matching: WeightMatching
-) -> str | None:
-    """Returns why the check could not be made, if it could not."""
-    job, obstacle = context.job, None
-    job = job.replace(
-        settings=job.settings.replace(timeout_s=min(job.settings.timeout_s * _SLOWDOWN, 1e6))
-    )
-    environment = context.request.candidate_environment | _ENVIRONMENT
-    request = context.request.replace(job=job, candidate_environment=environment)
-    with start_candidate(context.spawner, context.link, request, launcher) as candidate:
-        pair, checker = Pair(replace(context, request=request), candidate), Checker(job.settings)
-        try:
-            load_problem(candidate, job)
-            load_solution(candidate, job)
-            pair.construct(matching)
-            with context.link.using("shared"):
-                pair.check(context.reference.expect(pair.model, trials.FIRST), checker)
-                later_trials(pair, checker, trials.later_trials(3), may_postpone=False, watch=None)
-        except Failure as failure:
-            obstacle = failure.reason
-        except MachineFault as fault:  # The tool itself would not start.
-            obstacle = str(fault)
-        candidate.finish(limit_s=30)
-        pair.transport.release()
-        return read_report(tool, candidate.log()) or obstacle
+def read_fault(log: str) -> list[str]:
+    """A sentence on the first bad access in a report that has the device's stack, if any."""
+    if not (report := _INVALID.search(log)):
+        return []
+    block = log[report.end() :][:20_000].partition("========= Invalid")[0]
+    frames = _FRAME.findall(block)
+    if not frames:
+        return []
+    # The first frames are inlined functions, which may be the toolkit's. The last is the kernel.
+    places = [place for _, place in frames if place and not _TOOLKIT_FILE.search(place)]
+    where = f" at {places[0]}" if places else ""
+    more = ", ".join(line for line in re.findall(r"(?m)^=+ +((?:by|Address|and is) .*)", block)[:3])
+    access, kernel = report[1].replace("__", ""), short_name(frames[-1][0])
+    return [f"compute-sanitizer finds an invalid {access} in {kernel}{where}: {more}."]
+
+
+def _launcher(program: Path, tool: str, excluded: Sequence[str], backtrace: str) -> list[str]:
+    launcher = [str(program), f"--tool={tool}", "--report-api-errors=no"]
+    launcher += [f"--show-backtrace={backtrace}", "--print-limit=3"]
+    return launcher + [f"--kernel-name-exclude=kns={name}" for name in excluded]
+
+
+def _environment(pair: Pair) -> dict[str, str]:
+    """Lines take a second build, so they are asked for only where builds are quick."""
+    if any(build.way != "light" for build in pair.candidate.builds.values()):
+        return _NO_POOL
+    flags = f"{os.environ.get('NVCC_APPEND_FLAGS', '')} -lineinfo"
+    return _NO_POOL | {"NVCC_APPEND_FLAGS": flags.strip()}
+
+
+def _first_trials(pair: Pair) -> None:
+    context, checker = pair.context, Checker(pair.context.settings)
+    with context.link.using("shared"):
+        pair.check(context.reference.expect(pair.model, trials.FIRST), checker)
+        later_trials(pair, checker, trials.later_trials(3), may_postpone=False, watch=None)

@@ -60,6 +60,8 @@ class Candidate:
         self.builds: dict[str, Build] = {}
         self.findings: dict[Finding, str] = {}
         """What its device has noticed."""
+        self.sources: dict[str, Mapping[str, str]] = {}
+        """The files of each build, by its key."""
         self.spent_s = 0.0
         self.has_returned = False
         """Whether a call of the model has ended."""
@@ -150,10 +152,7 @@ class Candidate:
     def _ending(self) -> Failure:
         ending = self._worker.wait()
         self.was_killed = ending.code == -signal.SIGKILL
-        failure = ending.failure("the solution's process")
-        if failure.status is Status.RUNTIME_ERROR:
-            failure.detail = self._worker.log()[-1000:]
-        return failure
+        return ending.failure("the solution's process")
 
     def _build(self, spec: BuildSpec) -> BuildReply:
         if len(self.builds) >= _MOST_BUILDS:
@@ -164,6 +163,7 @@ class Candidate:
             if reply.build.key in self.builds:  # Asking again and again must not stop the clock.
                 self.spent_s += self._worker.clock() - began
         self.builds.setdefault(reply.build.key, reply.build)
+        self.sources.setdefault(reply.build.key, spec.files)
         return reply
 
     @contextlib.contextmanager
@@ -183,9 +183,13 @@ class Candidate:
         self._worker.channel.connection.close()
         self._worker.wait(limit_s)
 
+    def output(self) -> str:
+        """What it printed."""
+        return self._worker.log()
+
     def log(self) -> str:
         parts = [(f"{b.way} build of {b.name}", worth_keeping(b)) for b in self.builds.values()]
-        parts.append(("output", self._worker.log()))
+        parts.append(("output", self.output()))
         return "\n".join(f"--- {title} ---\n{text}" for title, text in parts if text)
 
     def stop(self) -> None:

@@ -75,6 +75,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
     measurements = Measurements(
         timing=timing,
         profile=profiled.returned.profile,
+        ref_profile=workload.operators,
         limit=roofline,
         ref_peak_bytes=profiled.ref_peak_bytes,
         new_peak_bytes=profiled.returned.peak_bytes,

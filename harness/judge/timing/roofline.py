@@ -10,27 +10,28 @@ from torch import Tensor
 from torch._ops import OpOverload
 from torch.utils.flop_counter import flop_registry
 
-from harness.core.records import Roofline
+from harness.core.records import Profile, Roofline
+from harness.device import Device
 from harness.judge.context import Context
+from harness.judge.profiling.operators import OperatorTimer
 from harness.judge.reference.steps import ReferenceFails
 from harness.judge.reference.trials import FIRST
 from harness.judge.timing.peak_rates import PeakRates
 from harness.runtime.call import call
-from harness.runtime.operators import OperatorHook
 from harness.runtime.weights import weights
 
 _MEASURABLE = ("float16", "bfloat16", "float32", "float64")
 
 
-class _FlopCounter(OperatorHook):
+class _FlopCounter(OperatorTimer):
     """PyTorch's own formulas, totalled by the arithmetic that each operator may use."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
         self.flops: Counter[str] = Counter()
 
     def run(self, operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        result = operator(*args, **kwargs)
+        result = super().run(operator, args, kwargs)
         formula = flop_registry.get(operator.overloadpacket)
         if formula and isinstance(first := args[0], Tensor):
             dtype = str(first.dtype).removeprefix("torch.")
@@ -44,6 +45,7 @@ class _FlopCounter(OperatorHook):
 class Workload:
     moved_bytes: int
     flops: Counter[str]
+    operators: Profile | None = None
 
     def roofline(self, rates: PeakRates, *, tf32: bool) -> Roofline:
         """With `tf32`, float32 products may use the tensor cores too."""
@@ -61,7 +63,7 @@ class Workload:
 
 
 def count_workload(context: Context) -> Workload:
-    model, counter = context.reference.fresh(), _FlopCounter()
+    model, counter = context.reference.fresh(), _FlopCounter(context.device)
     expected = context.reference.expect(model, FIRST)
     inputs, seed = expected.inputs, expected.seed
     # Slices read less than their storage holds, and expanded or aliased inputs less than they span.
@@ -69,6 +71,8 @@ def count_workload(context: Context) -> Workload:
     others = [*weights(model).values(), *expected.call.produced.values()]
     moved_bytes = input_bytes + sum(tensor.nbytes for tensor in others)
     del expected, others
+    operators = None
     with contextlib.suppress(ReferenceFails), context.steps.run("counting", optional="counting"):
         call(model, inputs, seed, context.device, around=counter)
-    return Workload(moved_bytes, counter.flops)
+        operators = counter.profile()
+    return Workload(moved_bytes, counter.flops, operators)

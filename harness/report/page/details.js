@@ -40,8 +40,8 @@ function details(result, span) {
   const findings = result.seen && Object.entries(result.seen).map(([code, seen]) =>
     make("p", {}, make("b", {}, code), `: ${seen}. `, make("span", { class: "quiet" }, REMEDIES[code])));
   return make("tr", { class: "detail" }, make("td", { colspan: span },
-    section("Reason", result.reason && [make("p", {}, result.reason), result.reason.includes("worst at") ? aside(WORST) : null]),
-    section("Findings", findings),
+    section("Feedback", [make("pre", { class: "feedback" }, result.feedback), result.reason?.includes("worst at") ? aside(WORST) : null]),
+    section("About the run", findings),
     section("File", result.path && make("pre", {}, result.path)),
     section("To judge it again", [
       make("pre", { class: "command" }, result.command),

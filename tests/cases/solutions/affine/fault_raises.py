@@ -1,5 +1,5 @@
 # status: runtime_error
-# reason: 'fault_raises.py:\d+: ValueError: no'
+# reason: '^ValueError: no.*fault_raises.py:\d+\)'
 
 from torch import nn
 

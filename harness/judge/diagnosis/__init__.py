@@ -1,0 +1,1 @@
+"""Explains a failure to its author. Nothing here runs for a pass, or changes a status."""

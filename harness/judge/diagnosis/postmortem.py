@@ -1,0 +1,90 @@
+"""What is done after a call has failed, to say more about it. The verdict stands whatever comes."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from torch import Tensor
+
+from harness.core.records import Failure, Status
+from harness.device import is_out_of_memory
+from harness.judge.comparison import tolerance
+from harness.judge.comparison.checker import Mismatch
+from harness.judge.correctness.sanitizer import locate_fault
+from harness.judge.diagnosis import history, saving
+from harness.judge.pair import Pair, Wrong
+from harness.judge.reference.model import Expected
+from harness.judge.reference.trials import Trial
+
+_BAD_ADDRESS = re.compile(r"illegal memory access|misaligned address")
+# Only a quick solution is called again, and it gets only so long.
+_QUICK_MS, _REPEATS_S = 500, 5
+
+
+def investigate(pair: Pair, failure: Failure) -> None:
+    """Adds to the failure's diagnosis, if it was a call that failed."""
+    context, failed, settings = pair.context, pair.unfinished, pair.context.settings
+    if not failed or not (isinstance(failure, Wrong) or failure.status is Status.RUNTIME_ERROR):
+        return
+    said = failure.diagnosis
+    said += history.compare(pair.passed, failed)
+    if not isinstance(failure, Wrong):
+        said.insert(0, f"It failed in {failed.trial.name}, on inputs of shape {_shapes(failed)}.")
+    if settings.save_failures:
+        with _optional(pair):
+            tensors = failure.tensors if isinstance(failure, Wrong) else _drawn(pair, failed.trial)
+            said.append(saving.save(tensors, Path(settings.save_failures), context.job.key))
+    if not settings.diagnose:
+        return
+    with _optional(pair):
+        if isinstance(failure, Wrong):
+            if failure.evidence.max_abs_error is not None and pair.latest_ms < _QUICK_MS:
+                said[:0] = _variation(pair, failed.trial)
+        elif _BAD_ADDRESS.search(failure.reason):
+            pair.candidate.stop()
+            said[:0] = locate_fault(pair, failed.trial)
+
+
+@contextlib.contextmanager
+def _optional(pair: Pair) -> Iterator[None]:
+    steps = pair.context.steps
+    was_short = steps.ran_out_of_memory
+    try:
+        yield
+    except Exception as error:
+        if not (isinstance(error, Failure | Mismatch) or is_out_of_memory(error)):
+            raise
+    steps.ran_out_of_memory = was_short
+
+
+def _shapes(call: history.Called) -> str:
+    return ", ".join(map(str, call.shapes[:6])) or "()"
+
+
+def _drawn(pair: Pair, trial: Trial) -> dict[str, object]:
+    with pair.context.link.using("shared"):
+        return saving.snapshot(pair.context.reference.attempt(pair.model, trial), None)
+
+
+def _variation(pair: Pair, trial: Trial) -> list[str]:
+    """Whether it gives two answers to the same inputs, where the reference gives one."""
+    context, settings = pair.context, pair.context.settings
+    pair.candidate.spent_s = max(settings.timeout_s - _REPEATS_S, 0)
+    with context.link.using("shared"):
+        expected = context.reference.attempt(pair.model, trial)
+        first = {path: tensor.clone() for path, tensor in _outputs(pair, expected).items()}
+        for path, second in _outputs(pair, expected).items():
+            if not tolerance.matches(second, first[path], settings):
+                again = context.reference.rerun(expected).get(path)
+                theirs = expected.call.produced[path]
+                if again is not None and tolerance.matches(again, theirs, settings):
+                    return [
+                        f"{path} differs from call to call on the same inputs. Look for a race, "
+                        "for memory that is read before it is written, or for state that is kept."
+                    ]
+    return []
+
+
+def _outputs(pair: Pair, expected: Expected) -> dict[str, Tensor]:
+    return pair.checked_outputs(expected, pair.call(expected, watch="guards")[0])
