@@ -19,9 +19,10 @@ from harness.core.records import Key, Result
 from harness.core.text import one_line
 from harness.problem.completion import Completion
 from harness.problem.discovery import INLINE
+from harness.problem.formats.finding import SUFFIXES
 
 Code = str | PathLike[str]
-"""A path, or source text. A string is a path if it ends in `.py` and exists, or is one word."""
+"""A path, or source text. A string is a path if it is named as one, and exists or is one word."""
 Solution = Code | Completion | None
 """None is the solution in the problem's own file."""
 
@@ -100,7 +101,7 @@ def _origin(code: Code | Completion, unnamed: str) -> tuple[str, Path | Source]:
 
 
 def _is_path(code: str) -> bool:
-    if not code.endswith(".py"):
+    if not code.endswith((".py", *SUFFIXES)):
         return False
     # Unlike Path's, this test never raises on a name that is too long.
     return os.path.isfile(code) or re.fullmatch(r"\S{1,255}", code) is not None  # noqa: PTH113

@@ -11,6 +11,7 @@ from harness.cli.output import json_lines, require_writable, save, say, show_res
 from harness.core.errors import UserError
 from harness.report import eval_results, rows
 from harness.report.html import render
+from harness.report.traces import trace
 from harness.store import Run, open_run
 
 
@@ -26,10 +27,13 @@ def report(
     kernelbench_baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Write the references' times to go with it.")
     ] = None,
+    traces: Annotated[
+        Path | None, Option(metavar="FILE", help="Write SOL-ExecBench's or FlashInfer's traces.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show a run's table again, or write it as a page or another file."""
-    files = [html, csv, kernelbench, kernelbench_baseline]
+    files = [html, csv, kernelbench, kernelbench_baseline, traces]
     stored = open_run(run).only(only) if only else open_run(run)
     if only and not stored.results:
         raise UserError(f"--only {', '.join(only)} matches no result in {run}")
@@ -41,6 +45,8 @@ def report(
             save(csv, rows.results_csv(stored.results))
         if kernelbench or kernelbench_baseline:
             _export(stored, kernelbench, kernelbench_baseline)
+        if traces:
+            _write_traces(stored, traces)
         for result in stored.results if as_json else ():
             emit(result)
         if any(files):
@@ -48,6 +54,16 @@ def report(
         elif not as_json:
             show_results(stored.results, in_detail=detail)
         warn(*stored.gaps)
+
+
+def _write_traces(run: Run, path: Path) -> None:
+    lines = [json.dumps(found) + "\n" for one in run.results if (found := trace(one, run))]
+    save(path, "".join(lines))
+    if left_out := len(run.results) - len(lines):
+        warn(
+            f"{left_out} of {len(run.results)} results have no trace: they were not judged, are "
+            "correct and not timed, or are of no line in a definition's workload file"
+        )
 
 
 def _export(run: Run, results: Path | None, baseline: Path | None) -> None:

@@ -143,11 +143,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             data = file.read(_FILE_LIMIT_BYTES + 1)
-        if len(data) > _FILE_LIMIT_BYTES:
-            raise UserError(f"{path}: a settings file may hold at most 1 MiB")
-        return _mapping(yaml.load(decode(data), _Loader), str(path))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
+    if len(data) > _FILE_LIMIT_BYTES:
+        raise UserError(f"{path}: a settings file may hold at most 1 MiB")
+    return parse_yaml(decode(data), path)
+
+
+def parse_yaml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return _mapping(yaml.load(text, _Loader), str(path))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""

@@ -36,6 +36,11 @@ Baseline = Literal["eager", "compile", "tf32"]
 def _workload(mapping: dict[str, Any]) -> dict[str, Any]:
     if mapping.get("precision", "fp32") not in get_args(Precision):
         raise ValueError("a workload's precision is fp32, fp16 or bf16")
+    return plain_values(mapping)
+
+
+def plain_values(mapping: dict[str, Any]) -> dict[str, Any]:
+    """Values that can be written into Python source. Raises `ValueError` for any other."""
     return {
         name: [_plain(name, item) for item in value]
         if isinstance(value, list | tuple)

@@ -11,7 +11,7 @@ from torch import Tensor
 from harness.candidate.protocol import Construct, Constructed, Forward, Returned, Watch
 from harness.core.findings import Finding
 from harness.core.records import Failure, Status
-from harness.judge.comparison import call
+from harness.judge.comparison import call, custom
 from harness.judge.comparison.checker import Checker, Mismatch
 from harness.judge.comparison.layout import check_layout
 from harness.judge.context import Context
@@ -172,11 +172,14 @@ class Pair:
     def outputs(self, expected: Expected, returned: Returned) -> dict[str, Tensor]:
         """The outputs of the last call, by path. The next call overwrites them."""
         start = packed_bytes(expected.inputs.stored.layout)
-        return Values.at(self.transport.data, start, returned.layout).named("output")
+        theirs = expected.call.outputs.named("output")
+        ours = Values.at(self.transport.data, start, returned.layout).named("output")
+        return {path: one.to(theirs[path].dtype) for path, one in ours.items()}
 
     def checked_outputs(self, expected: Expected, returned: Returned) -> dict[str, Tensor]:
         """Raises `Mismatch` unless they are laid out as the reference's are."""
-        check_layout(returned.layout, expected.call.outputs.layout, self.context.settings)
+        narrower = custom.allows_narrower(self.context)
+        check_layout(returned.layout, expected.call.outputs.layout, self.context.settings, narrower)
         return self.outputs(expected, returned)
 
     def _wrong(self, expected: Expected, returned: Returned, mismatch: Mismatch) -> Wrong:
@@ -191,10 +194,10 @@ class Pair:
         context = self.context
         evidence = call.check_side_effects(expected, returned, context.settings)
         # Only after this check is the candidate's layout safe to read memory by.
-        check_layout(returned.layout, expected.call.outputs.layout, context.settings)
-        evidence |= call.check_outputs(context, expected, self.outputs(expected, returned), checker)
+        outputs = self.checked_outputs(expected, returned)
+        evidence |= call.check_outputs(context, expected, outputs, checker)
         if expected.call.changed:
             stored = Values.at(self.transport.data, 0, expected.inputs.stored.layout)
             after = expected.inputs.over(stored.tensors)
-            evidence |= call.check_updates(context, expected, returned, after, checker)
+            evidence |= call.check_updates(context, expected, returned, after, outputs, checker)
         return evidence

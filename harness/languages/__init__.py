@@ -11,7 +11,10 @@ from harness.languages.triton import TRITON
 LANGUAGES: tuple[Language, ...] = (PYTORCH, CPP, CUDA, TRITON)
 
 # Libraries that need no record, but that a machine may lack.
-_LIBRARIES = "cupy numba tilelang cutlass cuda helion flash_attn einops"
+_LIBRARIES = """
+    cupy numba tilelang cutlass cuda cuda.tile cudnn helion flash_attn flashinfer einops aiter
+    safetensors tvm_ffi
+"""
 OPTIONAL_PACKAGES = {*_LIBRARIES.split(), *(one.package for one in LANGUAGES if one.package)}
 """A solution that misses one of these is `skipped`. Any other missing module is its own fault."""
 

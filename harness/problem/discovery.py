@@ -1,17 +1,19 @@
 """Finds problems and pairs each with its solutions."""
 
+import functools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import filterfalse
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.core.errors import UserError
 from harness.core.records import Key
-from harness.core.text import decode, natural, one_line
+from harness.core.text import one_line
+from harness.problem.files import absolute, glance, short, walk
+from harness.problem.formats import finding
 from harness.problem.split import defined
 
 INLINE = "inline"
@@ -19,8 +21,6 @@ INLINE = "inline"
 _KERNELBENCH_SOLUTION = re.compile(r"level_(\d+)_problem_(\d+)_sample_(\d+)_kernel\.py")
 _KERNELBENCH_PROBLEM = re.compile(r".*/level(\d+)/(\d+)_[^/]*\.py")
 _NEARLY_PYTHON = re.compile(r".*\.py(\.\w+)?", re.IGNORECASE)
-# Enough to recognise a problem. The source limit itself applies when the file is judged.
-_GLANCE_BYTES = 16 << 20
 
 
 class NoProblems(UserError):
@@ -32,6 +32,8 @@ class Problem:
     name: str
     path: Path
     solutions: dict[str, Path] = field(default_factory=dict)
+    definition: str = ""
+    """The name by which a solution's JSON refers to it, if it is a definition."""
 
     def add(self, name: str, path: Path) -> None:
         if self.solutions.setdefault(one_line(name), path) != path:
@@ -68,7 +70,7 @@ class Suite:
                 if Key(problem.name, name).matches(patterns)
             }
             if solutions or Key(problem.name, "").matches(patterns):
-                picked.append(Problem(problem.name, problem.path, solutions))
+                picked.append(replace(problem, solutions=solutions))
         if not picked:
             raise UserError(f"--only {', '.join(patterns)} matches no problem or solution")
         return Suite(picked, [], is_part=True)
@@ -76,7 +78,7 @@ class Suite:
 
 def kernelbench_id(path: Path) -> tuple[int, int] | None:
     """The level and number of a problem that lies at `levelL/P_*.py`."""
-    match = _KERNELBENCH_PROBLEM.fullmatch(_absolute(path).as_posix())
+    match = _KERNELBENCH_PROBLEM.fullmatch(absolute(path).as_posix())
     return (int(match[1]), int(match[2])) if match else None
 
 
@@ -87,6 +89,7 @@ def discover(paths: Sequence[Path], *solutions: Path | None) -> Suite:
     folders: dict[Path, _SolutionsFolder] = {}
     pairings: list[tuple[_SolutionsFolder, Problem, Path]] = []
     expected: set[Path] = set()
+    whole: set[Path] = set()
     for path in paths:
         root = _problems_root(path)
         locations = entrants or {_beside(root): ""}
@@ -101,14 +104,16 @@ def discover(paths: Sequence[Path], *solutions: Path | None) -> Suite:
                 folders[location] = _SolutionsFolder(location, entrant)
             pairings += [(folders[location], p, root) for p in found if problems[p.name] is p]
             # Whoever names part of a problems folder does not expect every solution to be used.
-            if entrants or _absolute(path) == root:
-                expected.update(folders[location].files)
+            if entrants or absolute(path) == root:
+                whole.add(location)
     top_names = {name.partition("/")[0] for name in problems}
     for folder, problem, root in pairings:
         folder.pair(problem, root, top_names)
-    used = {_absolute(p) for one in problems.values() for p in (one.path, *one.solutions.values())}
-    left = sorted(map(_short, expected - used))
-    strays, misnamed = list(filter(_is_python, left)), list(filterfalse(_is_python, left))
+    expected.update(file for location in whole for file in folders[location].files)
+    used = {absolute(p) for one in problems.values() for p in (one.path, *one.solutions.values())}
+    left = sorted(map(short, expected - used))
+    strays = [path for path in left if path.suffix in (".py", ".json")]
+    misnamed = [path for path in left if path.suffix not in (".py", ".json")]
     return Suite(list(problems.values()), strays, misnamed)
 
 
@@ -117,7 +122,7 @@ def _entrants(solutions: Sequence[Path]) -> dict[Path, str]:
     for folder in solutions:
         if not folder.is_dir():
             raise UserError(f"{folder}: no such folder of solutions")
-    folders = list(dict.fromkeys(map(_absolute, solutions)))
+    folders = list(dict.fromkeys(map(absolute, solutions)))
     if len(folders) < 2:
         return dict.fromkeys(folders, "")
     if len({folder.name for folder in folders}) == len(folders):
@@ -139,7 +144,8 @@ class _SolutionsFolder:
     """Holds solutions directly, or in a subfolder for each entrant."""
 
     def __init__(self, location: Path, entrant: str) -> None:
-        self.files = list(_files(location))
+        self._location, self._entrant = location, entrant
+        self.files = list(walk(location, _NEARLY_PYTHON))
         self._by_problem: dict[object, list[_Match]] = defaultdict(list)
         for path in filter(_is_python, self.files):
             below = path.relative_to(location)
@@ -151,14 +157,23 @@ class _SolutionsFolder:
 
     def pair(self, problem: Problem, root: Path, top_names: set[str]) -> None:
         """A subfolder that is named as a problem, or a folder of them, is no entrant's."""
-        own = _absolute(problem.path)
+        own = absolute(problem.path)
         for key in (problem.name, _name(own.relative_to(root)), kernelbench_id(own)):
             for name, path, top in self._by_problem.get(key, []):
                 taken = top and (
                     top in top_names or (root / top).is_dir() or (root / f"{top}.py").exists()
                 )
                 if path != own and not taken:
-                    problem.add(name, _short(path))
+                    problem.add(name, short(path))
+        for name, path in self._documents.get(problem.definition, []) if problem.definition else ():
+            problem.add(_joined(self._entrant, name), short(path))
+
+    @functools.cached_property
+    def _documents(self) -> dict[str, list[finding.Named]]:
+        """The JSON solutions, by their definitions. Once they are asked for, they are `files`."""
+        found = finding.solutions_in(self._location)
+        self.files += [path for named in found.values() for _, path in named]
+        return found
 
 
 def _readings(below: Path) -> list[tuple[object, str]]:
@@ -177,7 +192,7 @@ def _problems_root(path: Path) -> Path:
     """The problems folder: the nearest one called `problems`, or else the one named."""
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
-    folder = _absolute(path if path.is_dir() else path.parent)
+    folder = absolute(path if path.is_dir() else path.parent)
     named = (one for one in (folder, *folder.parents) if one.name == "problems")
     return next((one for one in named if _beside(one).is_dir()), folder)
 
@@ -190,27 +205,30 @@ def _problems_under(path: Path, solutions: list[Path]) -> tuple[list[Problem], l
     """The problems, and the files that are misnamed, or have a `ModelNew` and are no problem."""
     problems, misfits = [], []
     if path.is_dir():
-        inside = {folder for folder in solutions if _absolute(path) in folder.parents}
-        files = [file for file in _files(path) if inside.isdisjoint(_absolute(file).parents)]
+        inside = {folder for folder in solutions if absolute(path) in folder.parents}
+        files = [
+            file for file in walk(path, _NEARLY_PYTHON) if inside.isdisjoint(absolute(file).parents)
+        ]
         names = {file: _name(file.relative_to(path)) for file in filter(_is_python, files)}
-        misfits = [_absolute(file) for file in files if file not in names]
+        misfits = [absolute(file) for file in files if file not in names]
     else:
-        names = {path: one_line(path.stem)}
+        names = {} if path.suffix in finding.SUFFIXES else {path: one_line(path.stem)}
     for file, name in names.items():
-        try:
-            with file.open("rb") as stream:
-                bound = defined(decode(stream.read(_GLANCE_BYTES)))
-        except OSError as error:
-            raise UserError(f"{file}: {error.strerror}") from error
+        bound = defined(glance(file))
         if bound >= {"Model", "get_inputs"}:
-            inline = {INLINE: _short(file)} if "ModelNew" in bound else {}
-            problems.append(Problem(name, _short(file), inline))
+            inline = {INLINE: short(file)} if "ModelNew" in bound else {}
+            problems.append(Problem(name, short(file), inline))
         elif "ModelNew" in bound:
-            misfits.append(_absolute(file))
+            misfits.append(absolute(file))
+    for found in finding.problems_at(path):
+        problems.append(Problem(found.name, short(found.path), definition=found.definition))
+        for name, solution in found.solutions:
+            problems[-1].add(name, short(solution))
     if not problems:
         hint = "".join(f"; {file.name} is not one" for file in misfits[:1])
         raise NoProblems(
-            f"{path}: no problem here; one is a .py file with Model and get_inputs{hint}"
+            f"{path}: no problem here; one is a .py file with Model and get_inputs, a definition's "
+            f"JSON or a task.yml{hint}"
         )
     return problems, misfits
 
@@ -219,37 +237,5 @@ def _is_python(path: Path) -> bool:
     return path.suffix == ".py"
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """Those that are named as Python, or nearly so, in natural order.
-
-    Hidden files, helpers (`_name.py`) and virtual environments are left out.
-    """
-
-    def visible(names: list[str]) -> list[str]:
-        return sorted((name for name in names if not name.startswith((".", "_"))), key=natural)
-
-    seen = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        skip = real in seen or "pyvenv.cfg" in files
-        seen.add(real)
-        folders[:] = [] if skip else visible(folders)
-        if not skip:
-            paths = (
-                Path(parent, name) for name in visible(files) if _NEARLY_PYTHON.fullmatch(name)
-            )
-            yield from filter(Path.is_file, paths)
-
-
 def _name(below: Path) -> str:
     return one_line(below.with_suffix("").as_posix())
-
-
-def _absolute(path: Path) -> Path:
-    """Without `..`, but with links left alone: a link's own name is what pairs."""
-    return Path(os.path.normpath(path.absolute()))
-
-
-def _short(path: Path) -> Path:
-    path = _absolute(path)
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

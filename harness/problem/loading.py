@@ -51,6 +51,9 @@ def explain(error: BaseException, sources: Mapping[str, Source]) -> tuple[str, s
     """One line and a traceback for `error`, in terms of the user's files, by module name."""
     loaded = {name: sys.modules[name] for name in sources if name in sys.modules}
     shown = {str(module.__file__): sources[name].path for name, module in loaded.items()}
+    for name, module in loaded.items():
+        folder = Path(str(module.__file__)).parent
+        shown = {str(folder / below): below for below in sources[name].companions} | shown
     frames = [
         frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in shown
     ]

@@ -16,7 +16,7 @@ from harness.problem import sweep, workloads
 from harness.problem.discovery import Suite
 from harness.problem.formats import open_problem
 from harness.problem.formats.reader import Reader
-from harness.problem.reading import TooLarge, Unreadable
+from harness.problem.reading import TooLarge, Unreadable, Unsupported
 from harness.problem.workloads import Workload
 
 
@@ -71,7 +71,7 @@ class JobPlan:
         path = self.solution.path if isinstance(self.solution, Source) else str(self.solution)
         result = Result(
             **self.key._asdict(),
-            status=status,
+            status=Status.SKIPPED if isinstance(error, Unsupported) else status,
             reason=printable(str(error)),
             path=printable(path),
             workload=self.workload.record,

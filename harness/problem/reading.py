@@ -25,7 +25,15 @@ class TooLarge(Unreadable):
     pass
 
 
-def read_source(origin: Path | Source, limit_mib: float) -> Source:
+class Unsupported(Unreadable):
+    """A file is sound, and needs what the harness or this machine lacks."""
+
+
+def read_text(path: Path, limit_mib: float) -> str:
+    return read_source(path, limit_mib, alone=True).text
+
+
+def read_source(origin: Path | Source, limit_mib: float, *, alone: bool = False) -> Source:
     """A file with its companions, or text that the caller already holds, within the limit."""
     name = origin.path if isinstance(origin, Source) else printable(str(origin))
     left = int(limit_mib * MIB)
@@ -49,7 +57,7 @@ def read_source(origin: Path | Source, limit_mib: float) -> Source:
         return origin.replace(text=admit(origin.text.encode()))
     text = read(origin)
     companions: dict[str, str] = {}
-    pending = [text]
+    pending = [] if alone else [text]
     while pending:
         for path in _mentioned(pending.pop(), origin.parent):
             below = printable(path.relative_to(origin.parent).as_posix())

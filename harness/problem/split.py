@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from harness import languages
 
 _ROOTS = ("Model", "get_inputs", "get_init_inputs")
-_OPTIONAL = ("check_outputs", "workloads")
+_OPTIONAL = ("check_outputs", "allow_narrower_outputs", "workloads")
 _BUILDERS = {name for language in languages.LANGUAGES for name in language.entry_points}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)

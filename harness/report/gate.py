@@ -1,7 +1,7 @@
 """Decides whether a run holds as a CI gate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from harness.core.records import Key, Result, Status
@@ -66,7 +66,14 @@ class Gate:
 
 
 def decide(results: Sequence[Result], rules: Rules, notes: Sequence[str] = ()) -> Gate:
-    return Gate([_check(result, rules) for result in results], notes)
+    """A workload that is only checked need meet no speed, if another of its solution is timed."""
+    timed = {one.key[:2] for one in results if one.workload is not None and one.passed}
+    untimed = replace(rules, min_speedup=None, against={})
+    checks = [
+        _check(one, untimed if one.key[:2] in timed and not one.passed else rules)
+        for one in results
+    ]
+    return Gate(checks, notes)
 
 
 def _check(result: Result, rules: Rules) -> Check:

@@ -28,6 +28,7 @@ def overall(rows: Sequence[Result]) -> Result:
         max_abs_error=max(errors, default=None),
         timing=_mean_timing(timings) if worst.passed else None,
         profile=None,
+        ref_profile=None,
         limit=None,
     )
 

@@ -1,6 +1,5 @@
 """What a client may ask for. It sends text, never a path, and can only lower a limit."""
 
-from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict, Field
@@ -12,6 +11,7 @@ from harness.core.jobs import Source, digest
 from harness.core.records import Key, Line, Record
 from harness.core.settings import Settings
 from harness.problem.completion import Completion
+from harness.problem.formats.documents import FileName
 from harness.problem.planning import JobPlan
 from harness.process.protocol import ResourceLimits
 
@@ -28,15 +28,7 @@ LIMITS = """
 """.split()  # noqa: SIM905
 
 
-def _below_its_folder(name: str) -> str:
-    path = PurePosixPath(name)
-    if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
-        raise ValueError("a file's name must be a relative path without '..'")
-    return name
-
-
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
-FileName = Annotated[str, Field(max_length=200), AfterValidator(_below_its_folder)]
 Files = Annotated[dict[FileName, Text], Field(max_length=256)]
 
 

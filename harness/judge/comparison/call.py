@@ -7,14 +7,16 @@ from torch import Tensor
 from harness.candidate.protocol import Returned
 from harness.core.findings import Finding
 from harness.core.settings import Settings
-from harness.judge.comparison import custom
+from harness.judge.comparison import custom, tolerance
 from harness.judge.comparison.arbiter import Arbiter
 from harness.judge.comparison.checker import Checker, Mismatch
+from harness.judge.comparison.tolerance import Tolerance
 from harness.judge.context import Context
 from harness.judge.outcome import Evidence
 from harness.judge.reference.model import Expected
 from harness.runtime.tensors.arguments import Arguments
 from harness.runtime.tensors.layout import GRADIENT_OF
+from harness.runtime.tensors.values import same_bits
 
 
 def check_side_effects(expected: Expected, returned: Returned, settings: Settings) -> Evidence:
@@ -35,7 +37,12 @@ def check_side_effects(expected: Expected, returned: Returned, settings: Setting
 
 
 def check_updates(
-    context: Context, expected: Expected, returned: Returned, after: Arguments, checker: Checker
+    context: Context,
+    expected: Expected,
+    returned: Returned,
+    after: Arguments,
+    outputs: Mapping[str, Tensor],
+    checker: Checker,
 ) -> Evidence:
     """The inputs that the reference updates in place are a part of its answer."""
     evidence, arbiter = Evidence(), Arbiter(context.reference, expected, context.settings)
@@ -47,6 +54,9 @@ def check_updates(
         if skipped and (allowed or expected.call.returns_input(index)):
             evidence |= Evidence({Finding.INPUT_NOT_UPDATED: left})
             continue
+        is_output = any(same_bits(after.tensors[index], one) for one in outputs.values())
+        if is_output and expected.call.returns_input(index) and custom.has_check(context):
+            continue  # The problem's own check has accepted it.
         try:
             evidence |= checker.check(f"input {index}", after.tensors[index], updated, arbiter)
         except Mismatch as mismatch:
@@ -60,14 +70,16 @@ def check_updates(
 def check_outputs(
     context: Context, expected: Expected, actual: Mapping[str, Tensor], checker: Checker
 ) -> Evidence:
-    said, compared = None, expected.call.outputs.named("output")
+    said, compared, evidence = None, expected.call.outputs.named("output"), Evidence()
     if custom.has_check(context):
+        largest = max((_max_abs(actual[path], one) for path, one in compared.items()), default=0)
+        evidence = Evidence(max_abs_error=largest)
         if not (said := custom.complaint(context, expected, actual)):
             compared = {path: one for path, one in compared.items() if path.startswith(GRADIENT_OF)}
         # Its own tolerances may not suit changed inputs, so there a close match will also do.
         elif not expected.trial.changes:
-            raise Mismatch(said)
-    evidence, arbiter = Evidence(), Arbiter(context.reference, expected, context.settings)
+            raise Mismatch(said, max_abs=largest)
+    arbiter = Arbiter(context.reference, expected, context.settings)
     try:
         for path, tensor in compared.items():
             evidence |= checker.check(path, actual[path], tensor.to(actual[path].device), arbiter)
@@ -76,3 +88,10 @@ def check_outputs(
             raise Mismatch(said) from None
         raise
     return evidence
+
+
+def _max_abs(actual: Tensor, expected: Tensor) -> float:
+    expected = expected.to(actual.device)
+    if same_bits(actual, expected):
+        return 0
+    return tolerance.measure(actual, expected, Tolerance(1, 0)).max_abs

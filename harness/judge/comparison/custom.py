@@ -10,11 +10,16 @@ from harness.judge.reference.model import Expected
 from harness.judge.reference.steps import ReferenceFails
 from harness.runtime.tensors.values import Values, forward_part
 
-_NAME = "check_outputs"
+_NAME, _NARROWER = "check_outputs", "allow_narrower_outputs"
 
 
 def has_check(context: Context) -> bool:
     return hasattr(context.problem.module, _NAME)
+
+
+def allows_narrower(context: Context) -> bool:
+    """Whether an output may have a narrower dtype. It is widened before it is checked."""
+    return has_check(context) and getattr(context.problem.module, _NARROWER, False) is True
 
 
 def complaint(context: Context, expected: Expected, actual: Mapping[str, Tensor]) -> str | None:

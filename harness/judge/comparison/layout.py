@@ -5,10 +5,24 @@ import torch
 from harness.core.settings import Settings
 from harness.judge.comparison import tolerance
 from harness.judge.comparison.checker import Mismatch
-from harness.runtime.tensors.layout import GRADIENT_OF, Layout, Leaf, ScalarLayout, leaves
+from harness.runtime.tensors.layout import (
+    GRADIENT_OF,
+    Layout,
+    Leaf,
+    ScalarLayout,
+    TensorLayout,
+    leaves,
+)
+
+_WIDENINGS = (
+    ("float16", "float32", "float64"),
+    ("bfloat16", "float32", "float64"),
+    ("uint8", "int16", "int32", "int64"),
+    ("int8", "int16", "int32", "int64"),
+)
 
 
-def check_layout(actual: Layout, expected: Layout, settings: Settings) -> None:
+def check_layout(actual: Layout, expected: Layout, settings: Settings, narrower: bool) -> None:
     """Raises `Mismatch`. Lists and tuples count as alike."""
     ours, theirs = list(leaves(actual, "output")), dict(leaves(expected, "output"))
     if sorted(path for path, _ in ours) != sorted(theirs):
@@ -17,8 +31,18 @@ def check_layout(actual: Layout, expected: Layout, settings: Settings) -> None:
     for path, leaf in ours:
         if path.startswith(GRADIENT_OF) and isinstance(leaf, ScalarLayout):
             raise Mismatch(f"the {path} is missing: backward from the output does not reach it")
-        if not _same_leaf(leaf, theirs[path], settings):
+        widens = narrower and _widens_to(leaf, theirs[path])
+        if not (widens or _same_leaf(leaf, theirs[path], settings)):
             raise Mismatch(f"{path} is {leaf}, expected {theirs[path]}")
+
+
+def _widens_to(actual: Leaf, expected: Leaf) -> bool:
+    if not (isinstance(actual, TensorLayout) and isinstance(expected, TensorLayout)):
+        return False
+    return actual.shape == expected.shape and any(
+        actual.dtype in line and expected.dtype in line[line.index(actual.dtype) :]
+        for line in _WIDENINGS
+    )
 
 
 def _same_leaf(actual: Leaf, expected: Leaf, settings: Settings) -> bool:

@@ -9,6 +9,7 @@ from harness.device import Device, is_out_of_memory
 from harness.judge.link import Link
 from harness.judge.protocol import Blame, Step
 from harness.judge.reference.inputs import NothingToChange
+from harness.languages import OPTIONAL_PACKAGES
 from harness.problem.loading import explain
 
 # On top of the timeout: a first call loads cuDNN and the like, which is no fault of the problem.
@@ -63,6 +64,9 @@ class Steps:
                 raise DeviceLost(reason) from error
             if self._device.lacks_gpu_for(error) and not optional:
                 raise Failure(Status.SKIPPED, f"the reference needs a GPU: {reason}") from None
+            if isinstance(error, ModuleNotFoundError) and error.name in OPTIONAL_PACKAGES:
+                reason = f"the reference needs {error.name}, which is not installed"
+                raise ReferenceFails(Status.SKIPPED, reason) from None
             subject = "the reference fails in " if blame == "reference" else ""
             raise ReferenceFails(
                 Status.PROBLEM_ERROR, f"{subject}{name}: {reason}", detail

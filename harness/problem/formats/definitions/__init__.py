@@ -1,0 +1,1 @@
+"""SOL-ExecBench and FlashInfer-Bench, which share one schema: definitions, workloads, solutions."""

@@ -1,0 +1,57 @@
+"""Results as traces, in the form that both SOL-ExecBench and FlashInfer-Bench read."""
+
+import math
+import re
+from typing import Any
+
+from harness.core.records import Result, Status
+from harness.report.causes import UNJUDGED
+from harness.store import Run
+
+_OTHER_LAYOUT = re.compile(
+    r" is \w+(\[[\d, ]*\]), expected \w+(\[[\d, ]*\])|and the reference returns"
+)
+_STATUSES = {
+    Status.PASS: "PASSED",
+    Status.WRONG: "INCORRECT_NUMERICAL",
+    Status.BUILD_ERROR: "COMPILE_ERROR",
+    Status.TIMEOUT: "TIMEOUT",
+}
+
+
+def trace(result: Result, run: Run) -> dict[str, Any] | None:
+    """None for a result that is of no workload file, or that a trace has no status for."""
+    has_status = result.status not in (*UNJUDGED, Status.CORRECT)
+    if not (
+        has_status and result.workload and result.workload.keys() == {"definition", "workload"}
+    ):
+        return None
+    status = _status(result)
+    error = result.max_abs_error or 0.0
+    correctness = {"max_absolute_error": error if math.isfinite(error) else 0.0}
+    performance = {
+        "latency_ms": result.new_ms,
+        "reference_latency_ms": result.ref_ms,
+        "speedup_factor": result.speedup,
+    }
+    return {
+        **result.workload,
+        "solution": result.solution,
+        "evaluation": {
+            "status": status,
+            "log": result.feedback,
+            "correctness": correctness if status in ("PASSED", "INCORRECT_NUMERICAL") else None,
+            "performance": performance if result.passed else None,
+            "environment": {
+                "hardware": result.hardware or run.info.hardware_names,
+                "libs": run.info.versions,
+            },
+            "timestamp": run.info.started,
+        },
+    }
+
+
+def _status(result: Result) -> str:
+    if result.status is Status.WRONG and (layouts := _OTHER_LAYOUT.search(result.reason)):
+        return "INCORRECT_DTYPE" if layouts[1] and layouts[1] == layouts[2] else "INCORRECT_SHAPE"
+    return _STATUSES.get(result.status, "RUNTIME_ERROR")
