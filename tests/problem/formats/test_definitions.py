@@ -220,7 +220,9 @@ def test_compiled_sources_pass(cpu, tmp_path, code, binding, package):
         "src/main.cpp": code,
         "times.h": "inline float times(float a, float b) { return a * b; }",
     }
-    mine = solution(sources, language="cpp", binding=binding)
+    mine = solution(
+        sources, language="cpp", binding=binding, compile_options={"cflags": ["-std=c++17"]}
+    )
     result = judge(cpu, flashinfer(tmp_path, workloads=[workload()], mine=mine), timing=True)
     assert result.passed and result.build, result.feedback
 

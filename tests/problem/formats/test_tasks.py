@@ -133,7 +133,7 @@ def test_filed_solutions_are_found_and_a_gate_times_only_the_benchmarks(tmp_path
             "problem_error",
             "files.1.name: ",
         ),
-        ({"task_yml": TASK.replace("../checks", "gone")}, "problem_error", "gone.py: No such file"),
+        ({"task_yml": TASK.replace("../checks", "gone")}, "problem_error", "scan/gone.py"),
     ],
 )
 def test_a_task_that_cannot_be_judged_gets_one_line(tmp_path, changes, status, reason):

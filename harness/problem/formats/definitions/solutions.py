@@ -15,6 +15,8 @@ _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu")
 _PACKAGE = "solution_sources"
 _RELATIVE_IMPORT = re.compile(r"^[ \t]*from[ \t]+\.", re.MULTILINE)
 _CUTLASS = re.compile(r'#\s*include\s*[<"](cutlass|cute)/')
+# Solutions name the standard of their evaluator's PyTorch. A newer one's headers refuse it.
+_OLD_STANDARDS = ("-std=c++17", "--std=c++17")
 # Their evaluators link these whether or not a solution asks. We do where it calls into one.
 _LIBRARIES = {"-lcuda": r"\bcu[A-Z]\w+\(", "-lcublas": r"\bcublas", "-lcublasLt": r"\bcublasLt"}
 
@@ -49,8 +51,8 @@ def _built(solution: Solution, files: dict[str, str]) -> str:
         "name": "solution_kernel",
         "sources": [path for path in files if PurePosixPath(path).suffix in _COMPILED],
         "extra_include_paths": [".", *(_cutlass_headers() if _CUTLASS.search(code) else [])],
-        "extra_cflags": options.cflags,
-        "extra_cuda_cflags": options.cuda_cflags,
+        "extra_cflags": [flag for flag in options.cflags if flag not in _OLD_STANDARDS],
+        "extra_cuda_cflags": [flag for flag in options.cuda_cflags if flag not in _OLD_STANDARDS],
         "extra_ldflags": [flag for flag in options.ld_flags if flag not in _LIBRARIES] + libraries,
         "with_cuda": spec.language == "cuda" or None,
     }
