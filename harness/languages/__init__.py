@@ -1,20 +1,22 @@
 """Kernel languages, one record each. To add one, write its `Language` and list it here."""
 
 import ast
+import re
+import traceback
 from collections.abc import Mapping
 
+from harness.languages.cute import CUTE
 from harness.languages.extensions import CPP, CUDA
 from harness.languages.language import Language
 from harness.languages.pytorch import PYTORCH
+from harness.languages.tilelang import TILELANG
 from harness.languages.triton import TRITON
+from harness.languages.tvm_ffi import TVM_FFI
 
-LANGUAGES: tuple[Language, ...] = (PYTORCH, CPP, CUDA, TRITON)
+LANGUAGES: tuple[Language, ...] = (PYTORCH, CPP, CUDA, TRITON, TILELANG, CUTE, TVM_FFI)
 
 # Libraries that need no record, but that a machine may lack.
-_LIBRARIES = """
-    cupy numba tilelang cutlass cuda cuda.tile cudnn helion flash_attn flashinfer einops aiter
-    safetensors tvm_ffi
-"""
+_LIBRARIES = "cupy numba cuda cuda.tile cudnn helion flash_attn flashinfer einops aiter safetensors"
 OPTIONAL_PACKAGES = {*_LIBRARIES.split(), *(one.package for one in LANGUAGES if one.package)}
 """A solution that misses one of these is `skipped`. Any other missing module is its own fault."""
 
@@ -38,4 +40,9 @@ def maker_of(thing: object) -> Language | None:
 
 def is_compile_error(error: BaseException) -> bool:
     kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
-    return any(kinds.intersection(one.compile_errors) for one in LANGUAGES)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    passed = {(frame.f_globals.get("__name__"), frame.f_code.co_name) for frame in frames}
+    refusing = (name for one in LANGUAGES if one.refuses_by_any_error for name in one.compilers)
+    return any(kinds.intersection(one.compile_errors) for one in LANGUAGES) or any(
+        (name.partition(":")[0], re.split("[:.]", name)[-1]) in passed for name in refusing
+    )

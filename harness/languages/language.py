@@ -31,6 +31,8 @@ class Language:
     """From what a launcher returns, the kernel's name and the bytes that each thread spills."""
     compile_errors: tuple[str, ...] = ()
     """The exceptions, by full name, with which its own compiler refuses a kernel."""
+    refuses_by_any_error: bool = False
+    """Whether whatever its `compilers` raise is a refusal too, since they have no class for one."""
     message_is_last: bool = False
     """Whether its exceptions quote the source first, and say what is wrong on their last line."""
 
@@ -38,3 +40,17 @@ class Language:
     """The environment variables that place its compiler's cache, each with a folder's name."""
     environment: Mapping[str, str] = field(default_factory=dict)
     """Other variables that its compiler should see."""
+
+    @property
+    def needs_card(self) -> bool:
+        """Whether its kernels need a real GPU, because nothing here emulates them."""
+        return self.needs_cuda and not (self.is_extension or self.emulator)
+
+
+def dotted_name(node: ast.AST) -> str:
+    """As in `cute.kernel`, also where that is called. Empty for any other expression."""
+    if isinstance(node, ast.Call):
+        return dotted_name(node.func)
+    if isinstance(node, ast.Attribute):
+        return f"{dotted_name(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""

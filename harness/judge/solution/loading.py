@@ -34,6 +34,11 @@ def load_problem(candidate: Candidate, job: Job, *, weigh_inputs: bool = False) 
 
 
 def load_solution(candidate: Candidate, job: Job) -> Evidence:
+    # Before it is loaded, since such a compiler fails in its own ways where there is no card.
+    with contextlib.suppress(SyntaxError):
+        for language in languages.used_in(parse(job.solution.text)) if job.kind.is_host else ():
+            if language.needs_card:
+                raise Failure(Status.SKIPPED, f"its {language.name} code needs a GPU")
     request = LoadSolution(
         solution=job.solution, paired=job.paired, precision=job.settings.precision
     )
