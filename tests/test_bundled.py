@@ -12,6 +12,11 @@ from harness.problem.sizes import nominal_sizes
 PROBLEMS = discover([bundled.PROBLEMS]).problems
 STRICT = {"reject": load_config("strict").base.reject}
 
+MORE = {
+    "snake": {"backward": True},
+    "soft_cap": {"workloads": [{"num_tokens": 3, "precision": "bf16"}]},
+}
+
 
 def solutions(wanted):
     return [
@@ -22,8 +27,8 @@ def solutions(wanted):
     ]
 
 
-def test_all_ten_are_clean_under_audit(tmp_path):
-    assert cli(tmp_path, "audit", "--config", "ci").stdout.endswith("10 clean, 0 with flaws\n")
+def test_all_twelve_are_clean_under_audit(tmp_path):
+    assert cli(tmp_path, "audit", "--config", "ci").stdout.endswith("12 clean, 0 with flaws\n")
 
 
 @pytest.mark.parametrize(("problem", "path"), solutions(lambda name: name == "cpp"))
@@ -38,7 +43,7 @@ def test_gpu_solutions_are_correct_under_emulation(cpu, problem, path):
     small = {name: size // 8 for name, size in nominal_sizes(text).items() if size >= 512}
     source = sweep.apply(small, text)
     pair = [source] if path == problem else [source, path]
-    result = cpu.evaluate(*pair, emulate=True, trials=4, **STRICT)
+    result = cpu.evaluate(*pair, emulate=True, trials=4, **STRICT, **MORE.get(problem.stem, {}))
     assert (result.status, result.why_stock) == ("correct", ""), result.feedback
     assert result.findings.keys() == {"emulated"}
 
@@ -48,7 +53,15 @@ def test_gpu_solutions_are_correct_under_emulation(cpu, problem, path):
 def test_every_solution_passes_on_a_gpu(cuda, problem, path):
     result = cuda.evaluate(problem, path, **STRICT)
     assert result.passed, result.feedback
-    assert (result.timing.clock.timer, result.profile.timer) == ("cuda_events", "cupti")
+    for row in result.workloads or [result]:
+        assert (row.timing.clock.timer, row.profile.timer) == ("cuda_events", "cupti")
+
+
+@pytest.mark.gpu
+def test_the_backward_kernel_passes_on_a_gpu(cuda):
+    result = cuda.evaluate(bundled.PROBLEMS / "snake.py", backward=True, **STRICT)
+    assert result.passed, result.feedback
+    assert any(one.own and "backward_kernel" in one.name for one in result.profile.kernels)
 
 
 @pytest.mark.gpu
