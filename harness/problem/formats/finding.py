@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from harness.core.text import one_line
 from harness.problem.files import absolute, glance, walk
-from harness.problem.formats.definitions.layout import dataset_of
+from harness.problem.formats.definitions.layout import dataset_of, workloads_of
 from harness.problem.formats.documents import load_json
 from harness.problem.formats.tasks import SUBMISSION
 from harness.problem.reading import Unreadable
@@ -48,7 +48,7 @@ def problems_at(path: Path) -> Iterator[Found]:
                 yield Found(by_folder, file, list(_submissions(file.parent)))
         elif file == path or dataset or file.name == "definition.json":
             text = glance(file)
-            if file != path and '"axes"' not in text:
+            if file != path and '"axes"' not in text and not workloads_of(file):
                 continue
             name = _field(text, "name") or file.stem
             if dataset:

@@ -112,6 +112,7 @@ def with_expression(text):
     ("files", "status", "reason"),
     [
         ({"definition": '{"axes": {,'}, "problem_error", "definition.json, line 1: not valid JSON"),
+        ({"definition": "\n"}, "problem_error", "definition.json, line 2: not valid JSON"),
         ({"definition": {"axes": {}}}, "problem_error", "definition.json: name: Field required"),
         (with_expression("open('x', 'w')"), "problem_error", "axes.whole: 'open('x', 'w')' is not"),
         (with_expression("9 ** 9 ** 9 ** 9"), "problem_error", "too large"),
