@@ -1,14 +1,15 @@
 """Trains a language model with TRL's GRPO, on rewards for the kernels that it writes.
 
     pip install trl
-    python examples/grpo.py [--model NAME] [--steps N]
+    python examples/grpo.py [--model NAME] [--tokens N] [--steps N]
 
-Set KERNEL_HARNESS_URL to judge on a server. With no --model it trains a toy on the CPU in seconds:
-each of the toy's words is a whole answer, and it learns to say the one that is rewarded.
+Set KERNEL_HARNESS_URL to judge on a server. With no --model it trains a toy on the CPU. Each of the
+toy's words is a whole answer, and it learns to say the one that is rewarded.
 """
 
 import argparse
 
+import torch
 from datasets import Dataset
 from tokenizers import Tokenizer, models
 from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast, set_seed
@@ -67,9 +68,11 @@ def toy():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", help="a name on the Hugging Face Hub, or a folder")
-    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--tokens", type=int, default=4096, help="the longest answer of --model")
+    parser.add_argument("--steps", type=int, default=8)
     options = parser.parse_args()
     set_seed(0)
+    on_gpu = bool(options.model) and torch.cuda.is_available()
     model, tokenizer = (options.model, None) if options.model else toy()
     GRPOTrainer(
         model=model,
@@ -79,11 +82,12 @@ def main():
         args=GRPOConfig(
             output_dir="results/grpo",
             max_steps=options.steps,
-            max_completion_length=4096 if options.model else 1,
+            max_completion_length=options.tokens if options.model else 1,
             learning_rate=1e-6 if options.model else 0.03,
             num_generations=8,
             per_device_train_batch_size=8,
-            use_cpu=not options.model,
+            use_cpu=not on_gpu,
+            bf16=on_gpu,
             logging_steps=1,
             save_strategy="no",
             report_to="none",

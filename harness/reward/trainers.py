@@ -5,7 +5,7 @@ import logging
 import os
 import secrets
 import threading
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -93,19 +93,22 @@ class Rewards:
         problems = next((columns[name] for name in _PROBLEM_COLUMNS if name in columns), None)
         if problems is None:
             raise UserError("the data set needs a 'problem' column, with each problem's source")
-
-        async def all_at_once() -> list[Reward]:
-            pairs = zip(problems, completions, strict=True)
-            return await asyncio.gather(*(self.reward(*pair) for pair in pairs))
-
-        return [reward.score for reward in _finish(all_at_once())]
+        return _finish(self._scores(zip(problems, completions, strict=True)))
 
     async def slime_reward(self, args: object, sample: Any, **_: object) -> Any:
         """For slime. `sample.label` is the problem. A list of samples gets a list of rewards."""
-        if isinstance(sample, list):
-            return await asyncio.gather(*(self.slime_reward(args, one) for one in sample))
-        value, _result = await self.reward(sample.label, sample.response)
-        return self._unjudged if value is None else value
+        samples = sample if isinstance(sample, list) else [sample]
+        scores = await self._scores((one.label, one.response) for one in samples)
+        values = [self._unjudged if value is None else value for value in scores]
+        return values if isinstance(sample, list) else values[0]
+
+    async def _scores(self, pairs: Iterable[tuple[str, Answer]]) -> list[float | None]:
+        """Equal answers are judged once, or the noise between their times would be an advantage."""
+        asked = [(problem, _text(answer)) for problem, answer in pairs]
+        distinct = list(dict.fromkeys(asked))
+        rewards = await asyncio.gather(*(self.reward(*pair) for pair in distinct))
+        scores = {pair: reward.score for pair, reward in zip(distinct, rewards, strict=True)}
+        return [scores[pair] for pair in asked]
 
     def _open(self) -> Client | Evaluator:
         with self._lock:

@@ -57,7 +57,7 @@ def test_a_call_ends_even_if_the_judge_never_answers():
 
 
 def test_trainers_that_need_a_number_get_the_one_for_no_verdict():
-    rewards = reward.Rewards(ScriptedJudge("unreachable " * 3), unjudged=0.25)
+    rewards = reward.Rewards(ScriptedJudge("unreachable " * 2), unjudged=0.25)
     verl = rewards.compute_score("", solution(), PROBLEM)
     assert verl == {"score": 0.25, "judged": 0, "correct": 0, "speedup": 0}
     samples = [SimpleNamespace(response=solution(), label=PROBLEM)] * 2
@@ -79,6 +79,12 @@ def test_the_models_last_message_is_judged_in_the_sandbox_with_stricts_rejection
     ((problem, text, settings),) = judge.asked
     assert (problem, text, settings["sandbox"]) == (PROBLEM, "the answer", True)
     assert {"fragile", "no_custom_kernel"} <= set(settings["reject"])
+
+
+def test_equal_answers_in_a_batch_get_one_verdict():
+    judge, answers = ScriptedJudge("wrong wrong"), [solution(), solution("x"), solution()]
+    assert reward.Rewards(judge).trl_reward([""] * 3, answers, problem=[PROBLEM] * 3) == [-1] * 3
+    assert sorted(text for _, text, _ in judge.asked) == sorted(answers[:2])
 
 
 def test_a_data_set_with_no_problems_is_refused():

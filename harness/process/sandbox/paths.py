@@ -12,7 +12,7 @@ _SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /opt/nvidia /sys"
 # Not all of /etc, where root's own files include the password hashes and the host's keys.
 _SETTINGS = """
     ld.so.* passwd group nsswitch.conf localtime timezone os-release mime.types locale.alias
-    python3* nvidia ssl/openssl.cnf
+    magic python3* nvidia ssl/openssl.cnf
 """
 # What /proc says of the machine. Of processes, a worker sees only itself.
 _MACHINE = """
