@@ -168,7 +168,8 @@ class Builder:
             limits=limits,
             reply_limit_mib=1,
             background=True,
-            sandbox=Sandbox.of(self.settings, read=[library, toolkit.home if toolkit else None]),
+            # What it links against is in `into`: the library, or the emulator's runtime.
+            sandbox=Sandbox.of(self.settings, read=[into, toolkit.home if toolkit else None]),
         ) as worker:
             began = worker.clock()
             try:

@@ -1,5 +1,6 @@
 """The worker that shrinks a problem. It runs the reference on the meta device, with no data."""
 
+import functools
 import re
 import sys
 from collections.abc import Sequence
@@ -30,10 +31,8 @@ def main(channel: Channel) -> None:
     request = channel.receive(Shrink)
     _do_without_dynamo()
     cpp_extension._jit_compile = _refuse_to_build
-    source = request.reference
-    channel.send(
-        shrink(source.text, lambda sizes: measure(source, sizes), request.budget, request.keep)
-    )
+    text, at = request.reference.text, functools.partial(measure, request.reference)
+    channel.send(shrink(text, at, request.budget, request.keep, request.comfortable))
 
 
 def measure(source: Source, sizes: Sizes) -> Measured:

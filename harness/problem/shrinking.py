@@ -54,6 +54,7 @@ class Shrink(Record):
     reference: Source
     budget: int = SMALL_WORK
     keep: list[str] = []
+    comfortable: int = COMFORTABLE_WORK
 
 
 class Shrunk(Record):
@@ -65,16 +66,19 @@ class Shrunk(Record):
 
 
 def shrink(
-    text: str, measure: Callable[[Sizes], Measured], budget: int, keep: Collection[str] = ()
+    text: str,
+    measure: Callable[[Sizes], Measured],
+    budget: int,
+    keep: Collection[str] = (),
+    comfortable: int = COMFORTABLE_WORK,
 ) -> Shrunk:
     """`measure` runs the problem with some sizes changed. Sizes named in `keep` stay nominal."""
     search = _Search(text, measure, keep)
-    enough = max(budget, COMFORTABLE_WORK)
     nominal = search.measured
-    if nominal.work > enough:
+    if nominal.work > comfortable:
         search.descend(_USUAL_FLOORS, budget)
     for floors in _LOWER_FLOORS:
-        search.descend(floors, enough)
+        search.descend(floors, max(budget, COMFORTABLE_WORK))
     sizes, before = search.changed(search.sizes), nominal_sizes(text)
     lost = nominal.dimensions - search.measured.dimensions | {before[name] for name in sizes}
     return Shrunk(sizes=sizes, work=search.measured.work, lost=lost)

@@ -164,6 +164,20 @@ def test_emulation_shrinks_a_problem_of_gigabytes(cpu):
     assert result.findings["shrunk"] == "judged at batch_size=32,size=49152"
 
 
+def test_a_solution_too_slow_to_emulate_is_judged_at_still_smaller_sizes(cpu):
+    problem = PROBLEM.replace("size = 64", "size = 4096")
+    forward = f"run({ENDLESS} if len(x) > 128 else {TWICE}, x)"
+    result = emulated(cpu, forward, problem=problem, timeout_s=2)
+    assert (result.status, result.sizes) == ("correct", {"size": 128}), result.feedback
+
+
+def test_a_limit_of_the_emulator_in_an_extra_trial_is_no_finding(cpu):
+    problem = PROBLEM.replace("randn", "rand")
+    forward = f"run({NAMED_BARRIER} if x.min() < 0 else {TWICE}, x)"
+    result = emulated(cpu, forward, problem=problem, extra_trials=True, reject=["fragile"])
+    assert result.status in BUILT, result.feedback
+
+
 @pytest.mark.parametrize(
     ("forward", "status", "words"),
     [

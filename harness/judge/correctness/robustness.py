@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.core.findings import Finding
+from harness.core.hardware import DeviceKind
 from harness.core.records import Failure, Status
 from harness.judge.comparison.checker import Checker
 from harness.judge.correctness.trials import non_finite_share
@@ -63,7 +64,9 @@ def check_robustness(pair: Pair, usual_non_finite: float, *, in_one_call: bool) 
         except ReferenceFails:
             continue
         except Failure as failure:
-            if failure.status is Status.REJECTED:
+            is_emulated = pair.context.job.kind is DeviceKind.EMULATED
+            at_its_limit = is_emulated and failure.status in (Status.TIMEOUT, Status.SKIPPED)
+            if failure.status is Status.REJECTED or at_its_limit:
                 raise
             if failure.status in (Status.RUNTIME_ERROR, Status.TIMEOUT, Status.SKIPPED):
                 return Evidence({Finding.FRAGILE: f"{group[0].name}: {failure.reason}"})

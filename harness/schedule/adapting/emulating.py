@@ -9,6 +9,7 @@ from harness.schedule.work import JobState
 
 # The emulator is far slower than any reference, so only its slowest calls get fewer trials.
 _SLOW_BUDGET_FACTOR = 20
+_PATIENCE_S = 30
 _LIMITS = {Status.TIMEOUT: "time", Status.OUT_OF_MEMORY: "memory"}
 
 
@@ -19,15 +20,19 @@ def emulate(state: JobState, judge: Judge, shrinker: Shrinker, *, has_nvcc: bool
         kind=DeviceKind.EMULATED,
         settings=settings.replace(slow_budget_s=budget_s, sanitize=False),
     )
-    outcome = shrinker.judge(job, lambda shrunk: _in_either_order(shrunk, judge))
+    outcome = shrinker.judge(job, lambda shrunk: _in_either_order(shrunk, judge), _PATIENCE_S)
+    if limit := _LIMITS.get(outcome.result.status):
+        reason = f"emulating it takes too much {limit}: {outcome.result.reason}"
+        outcome = without_verdict(outcome, reason)
     result = outcome.result
     status, reason, findings = result.status, result.reason, dict(result.findings)
     if status in (Status.BUILD_ERROR, Status.HARNESS_ERROR):  # No kernel has run.
         return outcome
     # What the emulator noticed is harmless in a right solution, and the likely cause otherwise.
     remark = findings.pop(Finding.EMULATED, "")
-    if remark and not result.correct:
-        reason = f"{reason}; {remark}"
+    if not result.correct:
+        race = findings.get(Finding.RACE) if status is Status.WRONG else ""
+        reason = "; ".join(filter(None, [reason, remark, race]))
     if settings.sanitize and result.correct and Finding.RACE in findings:
         status, reason = Status.WRONG, findings[Finding.RACE]
     if Finding.FEW_CALLS in findings:
@@ -48,8 +53,6 @@ def _in_either_order(job: Job, judge: Judge) -> Outcome:
     """A kernel with a race is `wrong` only if the opposite order of its threads fails too."""
     outcome = judge(job)
     result = outcome.result
-    if limit := _LIMITS.get(result.status):
-        return without_verdict(outcome, f"emulating it takes too much {limit}: {result.reason}")
     if result.status is not Status.WRONG or Finding.RACE not in result.findings:
         return outcome
     race = {Finding.RACE: result.findings[Finding.RACE]}

@@ -1,5 +1,6 @@
 """Judges a job at reduced sizes, and makes sure that the verdict is not an effect of that."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 
@@ -9,7 +10,7 @@ from harness.core.records import Outcome, Result, Status
 from harness.core.settings import Settings
 from harness.judge.protocol import Audit
 from harness.problem import sweep
-from harness.problem.shrinking import SMALL_WORK, Shrink, Shrunk
+from harness.problem.shrinking import COMFORTABLE_WORK, SMALL_WORK, Shrink, Shrunk
 from harness.problem.sizes import nominal_sizes, numbers_in, resized
 from harness.process.channel import Closed, Malformed
 from harness.process.environment import inherited
@@ -23,11 +24,14 @@ Judge = Callable[[Job], Outcome]
 _LARGER_WORK = 20 * SMALL_WORK
 # There is no second try if it cannot be brought below this, which is up to 2 GB of float32.
 _MOST_WORK = 5_000_000_000
+# For a solution that does far more work than its reference, as where each thread sums a whole row.
+_FAR_SMALLER, _LARGER_IF_SLOW = 30, 4
 _PLANNING_S = 60
 _MOST_PLANS = 1000
 # Smaller numbers are all over any source, and say nothing about what it relies on.
 _LEAST_TELLING = 5
 _FAILURES = (Status.WRONG, Status.RUNTIME_ERROR, Status.PROBLEM_ERROR)
+_TOO_LARGE = (Status.TIMEOUT, Status.OUT_OF_MEMORY, Status.SKIPPED)
 _REGARDLESS_OF_SIZE = re.compile(r"\b(Attribute|Name|Type|NotImplemented)Error\b")
 # Small tensors can make an output flat, or so unstable that float64 would forgive a wrong one.
 _UNTELLING = (Finding.WEAK_PROBLEM, Finding.ARBITRATED)
@@ -38,20 +42,32 @@ class Shrinker:
         self._host = host
         self._plans: dict[str, Shrunk] = {}
 
-    def judge(self, job: Job, judge: Judge) -> Outcome:
-        small = self._plan(job, SMALL_WORK)
-        first = _at(small, job, judge)
-        if not (small.sizes and _is_in_doubt(first.result)):
-            return first
-        # The second try keeps every size that the solution spells out, and is larger all round.
+    def judge(self, job: Job, judge: Judge, patience_s: float = math.inf) -> Outcome:
+        """A solution that runs for over `patience_s` is judged at still smaller sizes."""
+        small, larger_work = self._plan(job, SMALL_WORK), _LARGER_WORK
+        may_hurry = 0 < small.work <= COMFORTABLE_WORK and patience_s < math.inf
+        limit_s = min(job.settings.timeout_s, patience_s if may_hurry else math.inf)
+        first = _at(small, job.replace(settings=job.settings.replace(timeout_s=limit_s)), judge)
+        if may_hurry and first.result.status is Status.TIMEOUT:
+            work = small.work // _FAR_SMALLER
+            small, larger_work = self._plan(job, work, comfortable=0), _LARGER_IF_SLOW * work
+            first = _at(small, job, judge)
+        if small.sizes and _is_in_doubt(first.result):
+            return self._confirmed(job, judge, small, first, larger_work)
+        return first
+
+    def _confirmed(
+        self, job: Job, judge: Judge, small: Shrunk, first: Outcome, work: int
+    ) -> Outcome:
+        """The second try keeps every size that the solution spells out, and is larger all round."""
         numbers = {one for one in numbers_in(job.solution, job.reference) if one >= _LEAST_TELLING}
         named = [
             name for name, size in nominal_sizes(job.reference.text).items() if size in numbers
         ]
-        larger = self._plan(job, _LARGER_WORK, named)
+        larger = self._plan(job, work, named, comfortable=0)
         can_retry = larger.sizes != small.sizes and larger.work <= _MOST_WORK
         shrunk, outcome = (larger, _at(larger, job, judge)) if can_retry else (small, first)
-        if outcome.result.status.unrun:  # The second try ran out of time, say.
+        if outcome.result.status in _TOO_LARGE:
             shrunk, outcome, can_retry = small, first, False
         result = outcome.result
         if not shrunk.sizes or not _is_in_doubt(result) or (result.correct and can_retry):
@@ -74,8 +90,12 @@ class Shrinker:
         small = self._plan(job, SMALL_WORK)
         return audit(_resized(job, small)).replace(sizes=small.sizes)
 
-    def _plan(self, job: Job, budget: int, keep: Sequence[str] = ()) -> Shrunk:
-        request = Shrink(reference=job.reference, budget=budget, keep=list(keep))
+    def _plan(
+        self, job: Job, budget: int, keep: Sequence[str] = (), comfortable: int = COMFORTABLE_WORK
+    ) -> Shrunk:
+        request = Shrink(
+            reference=job.reference, budget=budget, keep=list(keep), comfortable=comfortable
+        )
         key = digest(request.model_dump())
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= _MOST_PLANS:

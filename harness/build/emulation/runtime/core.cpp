@@ -8,6 +8,13 @@ namespace {
 // A thread that spins on a lock must let its holder run.
 constexpr uint32_t kAtomicsBetweenPauses = 64;
 
+// The size of the flag that g++ keeps beside a `__shared__` variable of a class, and reads unasked.
+#if defined(__aarch64__)
+constexpr size_t kGuardBytes = 8;
+#else
+constexpr size_t kGuardBytes = 1;
+#endif
+
 // Calls `visit` with the address of each word that the access touches, and its index in the region.
 template <class Visit>
 EMULATION_INLINE void for_each_word(const Access& access, const Region& region, Visit visit) {
@@ -23,7 +30,7 @@ void note_written(const Access& access, Region& region) {
 }
 
 void note_if_poison(const Access& access) {
-  if (access.bytes == 1) return;  // It may be the flag that g++ keeps beside a variable of a class.
+  if (access.bytes == kGuardBytes) return;
   const auto is_poison = [](char byte) { return byte == kPoison; };
   if (!has_report(Kind::remark) && std::all_of(access.address, access.address + access.bytes, is_poison)) {
     report(Kind::remark, access.where, "reads uninitialised shared memory");
