@@ -1,3 +1,4 @@
+import fcntl
 import functools
 import json
 import os
@@ -44,6 +45,16 @@ def _environment(tmp_path_factory):
         filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
     )
     os.environ.pop("GITHUB_ACTIONS", None)
+
+
+@pytest.fixture(autouse=True)
+def _card(request, tmp_path_factory):
+    """Workers share the card, except with a test that is marked `gpu(alone=True)`."""
+    marker = request.node.get_closest_marker("gpu")
+    with (tmp_path_factory.getbasetemp().parent / "card.lock").open("w") as file:
+        if marker:
+            fcntl.flock(file, fcntl.LOCK_EX if marker.kwargs.get("alone") else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(scope="session")

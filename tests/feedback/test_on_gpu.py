@@ -8,7 +8,7 @@ from support import PROBLEM
 
 from harness.core.feedback.hints import hints
 
-pytestmark = pytest.mark.gpu
+pytestmark = pytest.mark.gpu(alone=True)
 
 PLANTED = (Path(__file__).parent / "planted.py").read_text()
 LARGE = PROBLEM.replace("64", "4096").replace("randn(size)", "randn(size, size)")
