@@ -19,8 +19,8 @@ from pathlib import Path
 
 from harness.client import Client
 from harness.core import bundled
-from harness.core.config import load_config
 from harness.core.records import Result
+from harness.core.settings.config import load_config
 from harness.problem.discovery import Suite, discover
 from harness.report.table import Table
 from harness.schedule.host import Host

@@ -21,9 +21,9 @@ from typing import NamedTuple
 from harness.build.spec import Build
 from harness.build.toolchain import DEFAULT_ARCH
 from harness.core import bundled
-from harness.core.config import load_config
 from harness.core.jobs import Job
 from harness.core.records import Status
+from harness.core.settings.config import load_config
 from harness.problem.discovery import discover
 from harness.problem.planning import plan
 from harness.schedule.builds import JobBuilds

@@ -17,7 +17,7 @@ from pathlib import Path
 import harness
 from harness.core import bundled
 from harness.core.text import duration
-from harness.problem import sweep
+from harness.problem.sizes import sweep
 from harness.report.comparison import Comparison
 
 PAIRWISE = bundled.PROBLEMS / "pairwise_distance.py"

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.calls import Calls, Code, Solution, origins
-from harness.core.config import load_config
 from harness.core.errors import UserError
 from harness.core.jobs import Job
 from harness.core.records import Key, Outcome, Result
+from harness.core.settings.config import load_config
 from harness.problem.planning import JobPlan
 from harness.process.sandbox import policy
 from harness.report.overall import overall

@@ -6,10 +6,10 @@ import time
 
 from support import PROBLEM, solution
 
-from harness.core.config import load_config
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job, Source
 from harness.core.records import Key, Outcome, Status
+from harness.core.settings.config import load_config
 from harness.schedule.work import Cancelled, WorkerDown
 
 SETTINGS = load_config("ci").base

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 from harness import store
-from harness.core.config import load_config
 from harness.core.hardware import Hardware
 from harness.core.records import Clock, Result, Timing
 from harness.core.runs import RunInfo
+from harness.core.settings.config import load_config
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "run.py")]

@@ -4,10 +4,10 @@ import pytest
 from support import ROOT, cli, read_csv
 
 from harness.core import bundled
-from harness.core.config import load_config
-from harness.problem import sweep
+from harness.core.settings.config import load_config
 from harness.problem.discovery import discover
-from harness.problem.sizes import nominal_sizes
+from harness.problem.sizes import sweep
+from harness.problem.sizes.nominal import nominal_sizes
 
 PROBLEMS = discover([bundled.PROBLEMS]).problems
 STRICT = {"reject": load_config("strict").base.reject}

@@ -6,7 +6,7 @@ import pytest
 from support import ROOT
 
 from harness import Finding, Status
-from harness.report.leaderboard import ENTRANT_COLUMNS
+from harness.report.leaderboard.board import ENTRANT_COLUMNS
 from harness.report.rows import COLUMNS
 
 

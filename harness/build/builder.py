@@ -14,7 +14,7 @@ from harness.build.toolchain import DEFAULT_ARCH, Toolchain
 from harness.core.errors import MachineFault
 from harness.core.jobs import digest
 from harness.core.records import Failure, Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.process.channel import Closed, Malformed
 from harness.process.protocol import ResourceLimits, Role
 from harness.process.sandbox.policy import Sandbox

@@ -21,7 +21,7 @@ from harness import languages
 from harness.build.spec import Build
 from harness.core.errors import UserError
 from harness.core.files import PARTIAL, replacing
-from harness.core.settings import GIB
+from harness.core.settings.fields import GIB
 
 _RECORD = "build.json"
 # Caches that Triton, torch.compile and the measured limits keep beside the builds.

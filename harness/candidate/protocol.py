@@ -8,7 +8,7 @@ from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind
 from harness.core.jobs import Source
 from harness.core.records import Excerpt, Line, Milliseconds, Profile, Record
-from harness.core.settings import Precision
+from harness.core.settings.fields import Precision
 from harness.runtime.protocol import Constant, WeightMatching
 from harness.runtime.tensors.layout import Layout, TensorLayout, View
 

@@ -5,13 +5,13 @@ import contextlib
 from harness.cli import options
 from harness.cli.output import say
 from harness.cli.suite import find_suite
-from harness.core.config import load_config
 from harness.core.jobs import Job
 from harness.core.records import Key
+from harness.core.settings.config import load_config
 from harness.judge.protocol import Audit
-from harness.problem import sweep
 from harness.problem.planning import read_reference
 from harness.problem.reading import Unreadable
+from harness.problem.sizes import sweep
 from harness.schedule.local import LocalPool
 
 

@@ -7,8 +7,8 @@ from typer import Option
 from harness.build.cache import Cache
 from harness.cli import options
 from harness.cli.output import say
-from harness.core.config import load_config
-from harness.core.settings import MIB
+from harness.core.settings.config import load_config
+from harness.core.settings.fields import MIB
 
 
 def cache(

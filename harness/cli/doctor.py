@@ -8,8 +8,8 @@ from harness import languages
 from harness.build.emulation.builder import EmulatingBuilder
 from harness.cli import options
 from harness.cli.output import say
-from harness.core.config import load_config
 from harness.core.records import Failure
+from harness.core.settings.config import load_config
 from harness.judge.protocol import Machine
 from harness.languages.language import Language
 from harness.process.sandbox import policy

@@ -11,9 +11,9 @@ from harness import store
 from harness.cli.options import RunOptions, takes_run_options
 from harness.cli.output import json_lines, require_writable, save, say
 from harness.cli.run import Judged, judge_suite
-from harness.core.config import Config, read_yaml
 from harness.core.errors import UserError
 from harness.core.runs import RunInfo, differences
+from harness.core.settings.config import Config, read_yaml
 from harness.problem.discovery import NoProblems
 from harness.report import ci
 from harness.report.comparison import compare

@@ -13,9 +13,9 @@ from harness.cli.output import require_writable, save, say, warn
 from harness.core.enums import StrEnum
 from harness.core.errors import UserError
 from harness.core.text import one_line
-from harness.report import leaderboard as ranking
-from harness.report.entrants import fields
 from harness.report.html import render_boards
+from harness.report.leaderboard import board as ranking
+from harness.report.leaderboard.entrants import fields
 from harness.report.rows import to_csv
 from harness.report.table import escape_markdown
 from harness.store import Run, open_run

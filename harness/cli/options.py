@@ -15,8 +15,8 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from harness.cli.output import warn
-from harness.core.config import Config, load_config
 from harness.core.errors import UserError
+from harness.core.settings.config import Config, load_config
 
 Paths = Annotated[
     list[Path] | None, Argument(help="Problem files or folders. Default: the bundled ones.")

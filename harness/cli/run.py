@@ -15,17 +15,17 @@ from harness.cli.options import RunOptions, takes_run_options
 from harness.cli.output import json_lines, progress_of, require_writable, say, show_results, warn
 from harness.cli.suite import find_suite, name_unpaired
 from harness.cli.watch import watch
-from harness.core.config import Config
 from harness.core.errors import MachineFault, UserError
 from harness.core.files import write_whole
 from harness.core.jobs import Job
 from harness.core.records import Key, Outcome, Result, Status
 from harness.core.runs import Planned, RunInfo
+from harness.core.settings.config import Config
 from harness.core.text import one_line, printable
 from harness.problem.discovery import NoProblems, Suite, kernelbench_id
 from harness.problem.imports import OwnPackages
 from harness.problem.planning import JobPlan, plan
-from harness.problem.sweep import parse_sweep
+from harness.problem.sizes.sweep import parse_sweep
 from harness.process.sandbox import policy
 from harness.report import rows
 from harness.schedule.opening import open_queue

@@ -12,10 +12,10 @@ from typer import Option
 from harness import store
 from harness.cli.options import RunOptions, takes_run_options
 from harness.cli.output import say
-from harness.core.config import Config
 from harness.core.errors import UserError
 from harness.core.files import write_whole
 from harness.core.runs import RunInfo
+from harness.core.settings.config import Config
 from harness.core.text import one_line
 from harness.process.sandbox import policy
 from harness.report import rows

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.cli.output import say, warn
 from harness.core import bundled
-from harness.core.config import Config
+from harness.core.settings.config import Config
 from harness.core.text import one_line
 from harness.problem.discovery import Suite, discover
 

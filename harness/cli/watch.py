@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from harness.cli.output import say
-from harness.core.config import Config
 from harness.core.jobs import Job
 from harness.core.records import Key, Outcome, Result
 from harness.core.runs import RunInfo
+from harness.core.settings.config import Config
 from harness.core.text import duration
 from harness.problem.planning import JobPlan
 from harness.report.results import detail, for_operator, times

@@ -8,7 +8,7 @@ from typing import Any
 from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind, Hardware
 from harness.core.records import Failure, Key, Outcome, Record, Result, Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 
 
 def digest(*parts: object) -> str:

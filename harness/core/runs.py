@@ -4,10 +4,10 @@ import functools
 import shlex
 from typing import Any, NamedTuple
 
-from harness.core.config import load_config
 from harness.core.hardware import Hardware
 from harness.core.records import Key, Record, Result
-from harness.core.seeds import job_seed
+from harness.core.settings.config import load_config
+from harness.core.settings.seeds import job_seed
 
 FORMAT_VERSION = 2
 

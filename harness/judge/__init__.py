@@ -8,4 +8,6 @@ A judge is a process that serves one problem on one device, and never runs a sol
     comparison/   whether one call's outputs are the reference's
     correctness/  the checks, each a series of such calls
     timing/       the samples, the baselines, the profile and the roofline
+    diagnosis/    what a failure looks like, for its author
+    profiling/    where a pass spends its time, for its author
 """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.candidate.protocol import Start
 from harness.core.jobs import Job
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.device import Device
 from harness.judge.link import Link
 from harness.judge.protocol import JudgeRequest, JudgeSetup

@@ -16,11 +16,11 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
 from harness.core.jobs import Source
-from harness.problem import sweep
 from harness.problem.loading import load_module
 from harness.problem.popcorn import Popcorn
-from harness.problem.shrinking import Measured, Shrink, shrink
-from harness.problem.sizes import Sizes
+from harness.problem.sizes import sweep
+from harness.problem.sizes.nominal import Sizes
+from harness.problem.sizes.shrinking import Measured, Shrink, shrink
 from harness.process.channel import Channel
 from harness.runtime.operators import OperatorHook
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from harness.core.config import Config
 from harness.core.errors import UserError
 from harness.core.jobs import Job, Source, digest
 from harness.core.records import Key, Outcome, Result, Status
-from harness.core.settings import Settings
+from harness.core.settings.config import Config
+from harness.core.settings.fields import Settings
 from harness.core.text import printable
-from harness.problem import sweep, workloads
 from harness.problem.discovery import Suite
 from harness.problem.formats import open_problem
 from harness.problem.formats.reader import Reader
 from harness.problem.reading import TooLarge, Unreadable, Unsupported
-from harness.problem.workloads import Workload
+from harness.problem.sizes import sweep, workloads
+from harness.problem.sizes.workloads import Workload
 
 
 @dataclass(frozen=True)

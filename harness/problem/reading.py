@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.core.jobs import Source
-from harness.core.settings import MIB
+from harness.core.settings.fields import MIB
 from harness.core.text import decode, printable
 from harness.problem import completion
 

@@ -8,7 +8,7 @@ import psutil
 
 from harness.core.enums import StrEnum
 from harness.core.records import Failure, Record, Status
-from harness.core.settings import GIB, Settings
+from harness.core.settings.fields import GIB, Settings
 from harness.process.sandbox.policy import Sandbox
 
 REQUEST_BYTES = 1 << 17

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from harness.core.settings import GIB, MIB
+from harness.core.settings.fields import GIB, MIB
 from harness.process import descendants
 from harness.process.protocol import Exit, Spawn
 

@@ -15,8 +15,8 @@ from harness.core.findings import Finding
 from harness.core.records import Result
 from harness.core.text import abridged
 from harness.report.causes import UNJUDGED, cause
-from harness.report.entrants import entrant
-from harness.report.leaderboard import Board
+from harness.report.leaderboard.board import Board
+from harness.report.leaderboard.entrants import entrant
 from harness.report.rows import row
 from harness.store import Run
 

@@ -1,8 +1,8 @@
 """One number for a result."""
 
-from harness.core.config import load_config
 from harness.core.findings import Finding
 from harness.core.records import Result, Status
+from harness.core.settings.config import load_config
 
 # A weak problem is the problem's fault, so it is told apart from the other rejections.
 REJECTED = [code for code in load_config("strict").base.reject if code is not Finding.WEAK_PROBLEM]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
-from harness.core.settings import Precision
+from harness.core.settings.fields import Precision
 from harness.device import Device
 from harness.runtime.call import seed_everything
 from harness.runtime.perturbing import Perturber

@@ -10,7 +10,7 @@ from harness.core.findings import Finding
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Failure, Outcome, Record, Status
-from harness.core.settings import GIB
+from harness.core.settings.fields import GIB
 from harness.judge.protocol import (
     AccessRequest,
     Audit,

@@ -10,7 +10,7 @@ import psutil
 from harness.build.builder import Builder
 from harness.build.cache import Cache
 from harness.core.errors import MachineFault
-from harness.core.settings import GIB, Settings
+from harness.core.settings.fields import GIB, Settings
 from harness.judge.protocol import Machine
 from harness.process import locks
 from harness.process.channel import Closed

@@ -12,7 +12,7 @@ from harness.core.errors import UserError
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Failure, Outcome, Status
-from harness.core.seeds import job_seed
+from harness.core.settings.seeds import job_seed
 from harness.schedule.line import Line
 from harness.schedule.work import (
     STAGES,

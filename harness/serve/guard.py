@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from harness.core.settings import MIB
+from harness.core.settings.fields import MIB
 from harness.serve.metrics import Metrics
 
 BODY_S = 60

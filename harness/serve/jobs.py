@@ -5,10 +5,10 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-from harness.core.config import Config
 from harness.core.errors import MachineFault, UserError
 from harness.core.records import Outcome, Result, Status
-from harness.core.settings import Settings
+from harness.core.settings.config import Config
+from harness.core.settings.fields import Settings
 from harness.problem.planning import JobPlan
 from harness.report.overall import overall
 from harness.schedule.queue import Queue

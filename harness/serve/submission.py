@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, ConfigDict, Field
 
 from harness.core import bundled
-from harness.core.config import Config, read_yaml
 from harness.core.errors import UserError, suggest
 from harness.core.jobs import Source, digest
 from harness.core.records import Key, Line, Record
-from harness.core.settings import Settings
+from harness.core.settings.config import Config, read_yaml
+from harness.core.settings.fields import Settings
 from harness.problem.completion import Completion
 from harness.problem.formats.documents import FileName
 from harness.problem.planning import JobPlan

@@ -15,7 +15,7 @@ from harness.build.cache import Cache
 from harness.build.light import names, screen
 from harness.build.spec import Build, BuildSpec
 from harness.build.toolchain import find_toolchain
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 from harness.schedule.host import Host
 
 IMPORT = "from torch.utils.cpp_extension import load, load_inline\n"

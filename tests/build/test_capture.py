@@ -4,7 +4,7 @@ import pytest
 from support import write
 
 from harness.build.capture import capture
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 
 MODULE = """#include <torch/extension.h>
 #include <project.h>

@@ -6,7 +6,7 @@ import pytest
 
 from harness.build.builder import Builder
 from harness.build.spec import BuildSpec
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 
 HEAD = "#include <torch/extension.h>\n"
 MODULE = "\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {}\n"

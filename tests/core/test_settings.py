@@ -1,8 +1,8 @@
 import pytest
 from support import write
 
-from harness.core.config import load_config
 from harness.core.errors import UserError
+from harness.core.settings.config import load_config
 
 
 def load(tmp_path, text, **flags):

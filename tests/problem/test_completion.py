@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PROBLEM
 
-from harness.core.config import load_config
 from harness.core.jobs import Source
 from harness.core.records import Key
+from harness.core.settings.config import load_config
 from harness.problem.completion import Completion, final_code
 from harness.problem.planning import JobPlan
 from harness.problem.reading import solution_code, without_fences

@@ -7,10 +7,10 @@ import torch
 from support import PROBLEM, solution, write
 
 from harness.core.errors import UserError
-from harness.problem import sweep
 from harness.problem.discovery import discover
 from harness.problem.popcorn import Popcorn
 from harness.problem.reading import without_fences
+from harness.problem.sizes import sweep
 from harness.problem.split import reference_half
 
 NEW = solution()

@@ -3,8 +3,8 @@ import math
 import pytest
 
 from harness.core.jobs import Source
-from harness.problem import sizes, sweep
-from harness.problem.shrinking import COMFORTABLE_WORK, SMALL_WORK, Measured, shrink
+from harness.problem.sizes import nominal, sweep
+from harness.problem.sizes.shrinking import COMFORTABLE_WORK, SMALL_WORK, Measured, shrink
 
 
 def shrunk(text, work, *, matrices=True, valid="True", budget=SMALL_WORK, keep=()):
@@ -56,11 +56,11 @@ def test_sizes_stay_if_they_are_kept_save_nothing_or_break_the_reference():
 
 def test_a_solution_follows_only_where_it_has_the_same_size():
     solution = Source(path="s.py", text="rows = 64\ncolumns = 7\n")
-    after = sizes.resized(solution, {"rows": 8, "columns": 8}, {"rows": 64, "columns": 64})
+    after = nominal.resized(solution, {"rows": 8, "columns": 8}, {"rows": 64, "columns": 64})
     assert after.text == "rows = 8\ncolumns = 7\n"
 
 
 def test_the_numbers_that_a_solution_could_rely_on():
     problem = Source(path="p.py", text="dim = 4096\n")
     text = 'dim = 4096\nS = """\nint threads = 256;  \nx / 768.0f + a1[12];  // 99\n"""\n'
-    assert sizes.numbers_in(Source(path="s.py", text=text), problem) == {768, 12}
+    assert nominal.numbers_in(Source(path="s.py", text=text), problem) == {768, 12}

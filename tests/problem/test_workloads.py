@@ -4,10 +4,10 @@ import pytest
 import scripted
 from support import PROBLEM, made_result, made_run, read_csv, solution, write
 
-from harness.core.config import load_config
 from harness.core.errors import UserError
 from harness.core.jobs import Source
 from harness.core.records import Key
+from harness.core.settings.config import load_config
 from harness.problem.planning import JobPlan
 from harness.report.overall import overall
 

@@ -7,7 +7,7 @@ import pytest
 from scripted_cards import ScriptedBuilder, ScriptedPool, ScriptedWorker, job
 from support import eventually
 
-from harness.core.seeds import new_run_seed
+from harness.core.settings.seeds import new_run_seed
 from harness.schedule.line import Line
 from harness.schedule.queue import Queue
 from harness.schedule.work import WorkerDown

@@ -8,8 +8,8 @@ import pytest
 from support import PROBLEM, made_result, made_run, solution
 
 from harness import store
-from harness.core.config import load_config
 from harness.core.records import Outcome
+from harness.core.settings.config import load_config
 from harness.serve.jobs import Jobs
 from harness.serve.journal import Journal
 from harness.serve.submission import Submission

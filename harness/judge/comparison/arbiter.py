@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.core.records import Failure, Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.comparison import tolerance
 from harness.judge.comparison.float64 import Float64, widen
 from harness.judge.comparison.tolerance import Deviation, Tolerance

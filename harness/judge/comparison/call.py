@@ -6,7 +6,7 @@ from torch import Tensor
 
 from harness.candidate.protocol import Returned
 from harness.core.findings import Finding
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.comparison import custom, tolerance
 from harness.judge.comparison.arbiter import Arbiter
 from harness.judge.comparison.checker import Checker, Mismatch

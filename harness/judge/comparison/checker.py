@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from harness.core.findings import Finding
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.comparison import ambiguity, tolerance
 from harness.judge.comparison.arbiter import Arbiter
 from harness.judge.comparison.tolerance import Deviation, Tolerance

@@ -2,7 +2,7 @@
 
 import torch
 
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.comparison import tolerance
 from harness.judge.comparison.checker import Mismatch
 from harness.runtime.tensors.layout import (

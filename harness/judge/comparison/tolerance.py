@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.runtime.tensors.values import chunks, subsample
 
 _TINY = 1e-37

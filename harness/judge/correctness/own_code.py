@@ -6,7 +6,7 @@ from harness.build.spec import Build
 from harness.candidate.protocol import Returned, Traffic
 from harness.core.findings import Finding
 from harness.core.records import Profile
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.outcome import Evidence
 from harness.runtime import flags
 

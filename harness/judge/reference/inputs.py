@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from harness.core.patching import patched
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.device import Device, is_out_of_memory
 from harness.judge.reference import changes
 from harness.judge.reference.trials import FIRST, Trial

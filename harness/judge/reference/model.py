@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from harness.core.findings import Finding
 from harness.core.records import Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.device import Device
 from harness.judge.reference.inputs import Inputs, NothingToChange
 from harness.judge.reference.problem import Problem

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from harness.core.records import Failure, Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.context import Context
 from harness.judge.outcome import Doubtful
 from harness.judge.solution.client import Candidate

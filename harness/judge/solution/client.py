@@ -16,7 +16,7 @@ from harness.candidate.protocol import Compiling, Done, Failed, Returned, Start
 from harness.core.errors import MachineFault
 from harness.core.findings import Finding
 from harness.core.records import Failure, Record, Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.protocol import Access, Step
 from harness.process.channel import Closed, Malformed
 from harness.process.protocol import ResourceLimits, Role

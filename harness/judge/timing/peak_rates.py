@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from harness.core.files import replacing
 from harness.core.jobs import digest
-from harness.core.settings import GIB, MIB
+from harness.core.settings.fields import GIB, MIB
 from harness.device import Device
 from harness.runtime import flags
 

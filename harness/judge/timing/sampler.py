@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from harness.core import stats
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.solution.budget import is_too_slow
 
 # Of the timing budget. The trials have warmed both sides already.

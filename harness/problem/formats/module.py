@@ -5,10 +5,11 @@ from pathlib import Path
 
 from harness.core.findings import Finding
 from harness.core.jobs import Source
-from harness.problem import completion, sweep
+from harness.problem import completion
 from harness.problem.reading import read_source, solution_code, without_fences
+from harness.problem.sizes import sweep
+from harness.problem.sizes.workloads import Workload, in_file
 from harness.problem.split import reference_half
-from harness.problem.workloads import Workload, in_file
 
 
 class ModuleReader:

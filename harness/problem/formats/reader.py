@@ -6,7 +6,7 @@ from typing import Protocol
 
 from harness.core.findings import Finding
 from harness.core.jobs import Source
-from harness.problem.workloads import Workload
+from harness.problem.sizes.workloads import Workload
 
 
 class Reader(Protocol):

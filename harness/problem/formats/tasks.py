@@ -8,18 +8,18 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from harness.core.config import parse_yaml
 from harness.core.errors import UserError
 from harness.core.findings import Finding
 from harness.core.jobs import Source
 from harness.core.records import Record
-from harness.core.settings import MOST_WORKLOADS, plain_values
+from harness.core.settings.config import parse_yaml
+from harness.core.settings.fields import MOST_WORKLOADS, plain_values
 from harness.core.text import printable
-from harness.problem import sweep
 from harness.problem.formats import glue
 from harness.problem.formats.documents import FileName, Identifier, validated
 from harness.problem.reading import Unreadable, Unsupported, read_source, read_text
-from harness.problem.workloads import Workload
+from harness.problem.sizes import sweep
+from harness.problem.sizes.workloads import Workload
 
 SUBMISSION = "@SUBMISSION@"
 

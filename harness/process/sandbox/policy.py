@@ -10,7 +10,7 @@ import landlockpy
 
 from harness.core.errors import UserError
 from harness.core.records import Record
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.process.sandbox import calls, files, paths
 
 # Landlock's versions. Before the first of these, any file could still be cut short.

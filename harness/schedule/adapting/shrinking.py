@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from harness.core.findings import Finding
 from harness.core.jobs import Job, digest
 from harness.core.records import Outcome, Result, Status
-from harness.core.settings import Settings
+from harness.core.settings.fields import Settings
 from harness.judge.protocol import Audit
-from harness.problem import sweep
-from harness.problem.shrinking import COMFORTABLE_WORK, SMALL_WORK, Shrink, Shrunk
-from harness.problem.sizes import nominal_sizes, numbers_in, resized
+from harness.problem.sizes import sweep
+from harness.problem.sizes.nominal import nominal_sizes, numbers_in, resized
+from harness.problem.sizes.shrinking import COMFORTABLE_WORK, SMALL_WORK, Shrink, Shrunk
 from harness.process.channel import Closed, Malformed
 from harness.process.environment import inherited
 from harness.process.protocol import ResourceLimits, Role

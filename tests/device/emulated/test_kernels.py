@@ -10,7 +10,7 @@ import pytest
 
 from harness.build.emulation.builder import EmulatingBuilder
 from harness.build.spec import BuildSpec
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 from harness.schedule.host import Host
 
 HERE = Path(__file__).parent

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 from harness.judge.comparison import tolerance
 from harness.runtime.tensors import values
 

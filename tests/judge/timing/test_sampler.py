@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 from harness.judge.timing.sampler import Sample, noise, take_samples
 
 

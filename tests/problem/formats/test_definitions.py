@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import save_file
 from support import made_result, made_run, write
 
-from harness.core.config import load_config
 from harness.core.jobs import Job
+from harness.core.settings.config import load_config
 from harness.problem.discovery import discover
 from harness.problem.planning import plan
 from harness.runtime.formats import draws

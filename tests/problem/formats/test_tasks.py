@@ -5,7 +5,7 @@ import scripted
 import torch
 from support import write
 
-from harness.core.config import load_config
+from harness.core.settings.config import load_config
 from harness.problem.discovery import discover
 from harness.problem.planning import plan
 from harness.runtime.formats import packing

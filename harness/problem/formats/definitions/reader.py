@@ -6,9 +6,8 @@ from pathlib import Path
 
 from harness.core.findings import Finding
 from harness.core.jobs import Source
-from harness.core.settings import MOST_WORKLOADS
+from harness.core.settings.fields import MOST_WORKLOADS
 from harness.core.text import printable
-from harness.problem import sweep
 from harness.problem.formats import glue
 from harness.problem.formats.definitions import layout
 from harness.problem.formats.definitions.axes import Axes
@@ -22,7 +21,8 @@ from harness.problem.formats.definitions.schema import (
 from harness.problem.formats.definitions.solutions import read_solution
 from harness.problem.formats.documents import load_json, validated
 from harness.problem.reading import Unreadable, Unsupported, read_text
-from harness.problem.workloads import Workload
+from harness.problem.sizes import sweep
+from harness.problem.sizes.workloads import Workload
 
 _REFERENCE = "definition_reference"
 _LFS_POINTER = b"version https://git-lfs"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from harness.core.jobs import Source
 from harness.core.records import Record
-from harness.problem.sizes import Sizes, model_sizes, nominal_sizes
+from harness.problem.sizes.nominal import Sizes, model_sizes, nominal_sizes
 
 # Work is counted in multiply-adds, with ten for each element that is stored.
 COMFORTABLE_WORK = 400_000_000

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.core.errors import suggest
 from harness.core.jobs import Source
-from harness.core.settings import Workloads
-from harness.problem import sweep
+from harness.core.settings.fields import Workloads
 from harness.problem.reading import Unreadable
+from harness.problem.sizes import sweep
 
 _LISTED: TypeAdapter[list[dict[str, Any]]] = TypeAdapter(Workloads)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from harness.core.jobs import Source
-from harness.problem import sweep
+from harness.problem.sizes import sweep
 from harness.problem.split import parse
 
 Sizes = Mapping[str, int]

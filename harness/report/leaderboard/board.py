@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from harness.core.records import Key
 from harness.core.text import natural
-from harness.report.entrants import Attempt, Field
+from harness.report.leaderboard.entrants import Attempt, Field
+from harness.report.leaderboard.scores import COUNTS, SAMPLED, THRESHOLDS, Score, k_columns
 from harness.report.rows import Row
-from harness.report.scores import COUNTS, SAMPLED, THRESHOLDS, Score, k_columns
 from harness.report.table import Table
 
 _SCORES = ["rank", "entrant", "problems", "correct", *THRESHOLDS, "geomean_speedup", *SAMPLED]

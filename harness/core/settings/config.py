@@ -13,8 +13,8 @@ import yaml
 from harness.core import bundled
 from harness.core.errors import UserError, suggest
 from harness.core.records import Key
-from harness.core.seeds import new_run_seed
-from harness.core.settings import MIB, Settings, validate, with_implied
+from harness.core.settings.fields import MIB, Settings, validate, with_implied
+from harness.core.settings.seeds import new_run_seed
 from harness.core.text import decode
 
 _FILE_LIMIT_BYTES = MIB

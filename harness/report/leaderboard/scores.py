@@ -8,7 +8,7 @@ from typing import Any
 from harness.core import stats
 from harness.core.records import Status
 from harness.report.causes import UNJUDGED
-from harness.report.entrants import Attempt
+from harness.report.leaderboard.entrants import Attempt
 
 THRESHOLDS = {f"fast_{p:g}": p for p in (0, 0.5, 0.8, 1, 1.5, 2)}
 SAMPLED = ["samples", "k", "pass_at_k", "best_of_k_fast_1", "best_of_k_speedup"]

@@ -1,0 +1,1 @@
+"""Leaderboards: results are sorted by entrant, scored, and then ranked."""
