@@ -19,7 +19,7 @@ from harness.core.records import Key, Result
 from harness.core.text import one_line
 from harness.problem.completion import Completion
 from harness.problem.discovery import INLINE
-from harness.problem.formats.finding import SUFFIXES
+from harness.problem.formats.detection import SUFFIXES
 
 Code = str | PathLike[str]
 """A path, or source text. A string is a path if it is named as one, and exists or is one word."""

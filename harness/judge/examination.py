@@ -77,7 +77,7 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
                 needed = (
                     later.postponed[:1] if _samples_will_do(context, first) else later.postponed
                 )
-                later = trials.later_trials(pair, first.checker, needed, may_postpone=True)
+                later = trials.run_trials(pair, first.checker, needed, may_postpone=True)
                 yield later.evidence
             yield check_variation(context)
 
@@ -98,7 +98,7 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
             yield Evidence({Finding.FEW_CALLS: f"one call takes {duration(last.ms)}"})
             varies = left and context.problem.popcorn.is_used
             left = [Trial("trial 3", "awkward")] if varies else []
-        yield trials.later_trials(pair, first.checker, left, may_postpone=False).evidence
+        yield trials.run_trials(pair, first.checker, left, may_postpone=False).evidence
         yield check_own_code(
             last,
             traffic,

@@ -10,7 +10,10 @@ _HELD_CALLS, _MOST_HELD_BYTES = 32, 2 << 30
 
 
 def reserve_memory(context: Context) -> None:
-    """Waits until the device has room for the job beside its neighbours."""
+    """Waits until the device has room for the job beside its neighbours.
+
+    The first job of a problem calls the reference to find out, so a broken one fails here.
+    """
     key = "footprint", context.settings.precision
     context.link.reserve(context.problem.remember(key, lambda: _footprint(context)))
 

@@ -13,7 +13,7 @@ from harness.core.errors import UserError
 from harness.core.records import Key
 from harness.core.text import one_line
 from harness.problem.files import absolute, glance, short, walk
-from harness.problem.formats import finding
+from harness.problem.formats import detection
 from harness.problem.split import defined
 
 INLINE = "inline"
@@ -169,9 +169,9 @@ class _SolutionsFolder:
             problem.add(_joined(self._entrant, name), short(path))
 
     @functools.cached_property
-    def _documents(self) -> dict[str, list[finding.Named]]:
+    def _documents(self) -> dict[str, list[detection.Named]]:
         """The JSON solutions, by their definitions. Once they are asked for, they are `files`."""
-        found = finding.solutions_in(self._location)
+        found = detection.solutions_in(self._location)
         self.files += [path for named in found.values() for _, path in named]
         return found
 
@@ -212,7 +212,7 @@ def _problems_under(path: Path, solutions: list[Path]) -> tuple[list[Problem], l
         names = {file: _name(file.relative_to(path)) for file in filter(_is_python, files)}
         misfits = [absolute(file) for file in files if file not in names]
     else:
-        names = {} if path.suffix in finding.SUFFIXES else {path: one_line(path.stem)}
+        names = {} if path.suffix in detection.SUFFIXES else {path: one_line(path.stem)}
     for file, name in names.items():
         bound = defined(glance(file))
         if bound >= {"Model", "get_inputs"}:
@@ -220,7 +220,7 @@ def _problems_under(path: Path, solutions: list[Path]) -> tuple[list[Problem], l
             problems.append(Problem(name, short(file), inline))
         elif "ModelNew" in bound:
             misfits.append(absolute(file))
-    for found in finding.problems_at(path):
+    for found in detection.problems_at(path):
         problems.append(Problem(found.name, short(found.path), definition=found.definition))
         for name, solution in found.solutions:
             problems[-1].add(name, short(solution))

@@ -68,7 +68,7 @@ def _mean_timing(timings: Sequence[Timing]) -> Timing:
 
 
 def _mean_samples(series: Sequence[Sequence[float]]) -> list[float]:
-    """The nth is the geometric mean of the nths, scaled so that their median is the medians'."""
+    """Geometric means, sample by sample. Their median is made the geometric mean of the medians."""
     means = [geometric_mean(samples) for samples in zip(*series, strict=False)]
     factor = geometric_mean(map(median, series)) / median(means)
     return [mean * factor for mean in means]

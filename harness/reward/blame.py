@@ -16,7 +16,8 @@ from harness.reward.scoring import FAULTS
 # The answer is judged at most twice, and the control once.
 _ANSWER_SHARE, _CONTROL_SHARE = 0.4, 0.2
 _EXTENSION = "from torch.utils.cpp_extension import load_inline\nload_inline"
-# The least use of each language, by a word that code in that language has.
+# The least use of each language that a judge should have, by a word that such code holds. Other
+# languages are left out: importing one that is not installed must not be a way out of the penalty.
 _LEAST_USES = {
     "cpp_extension": f"{_EXTENSION}('control', 'void f() {{}}', functions=['f'])\n",
     "__global__": f"{_EXTENSION}('on_gpu', 'void f() {{}}', '__global__ void g() {{}}', "

@@ -58,7 +58,7 @@ class Judges:
 
     def put_back(self, judge: JudgeProcess) -> None:
         judge.is_new = False
-        if judge.is_confined:  # The next solution could read them.
+        if judge.is_confined:  # Or the next solution could read this one's builds.
             for build in judge.worker.builds.iterdir():
                 shutil.rmtree(build, ignore_errors=True)
         with self._lock:

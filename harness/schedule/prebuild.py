@@ -37,7 +37,8 @@ class Prebuilder:
 
     def run(self, state: JobState, cancellation: Cancellation) -> JobState | Outcome:
         job = state.job
-        if job.kind.is_host and not _may_build(job):  # There is no card to spare.
+        # With nothing to build and no time on a card to save, this stage would gain nothing.
+        if job.kind.is_host and not _may_build(job):
             return state
         try:
             builds = JobBuilds(self._host, state, self._target.arch, cancellation)

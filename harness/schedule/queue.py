@@ -186,7 +186,7 @@ class Queue:
     ) -> None:
         began, reply, outage = time.monotonic(), None, stage.outages.get(worker)
         try:
-            if outage:  # And so are all the others.
+            if outage:  # A worker that is down gets a job only if all the others are down too.
                 if stage.is_dead and outage.since > ticket.submitted:  # Tried since this job came.
                     _finish(ticket, _harness_error(ticket, outage.reason))
                     return

@@ -1,7 +1,7 @@
 """How the jobs on one device share its time and its memory.
 
-Jobs check side by side, and are timed one at a time. A row of timings breaks off once most jobs
-are waiting to check. So jobs move in groups, and one group starts while another is timed.
+Jobs check side by side, and are timed one at a time. When most jobs are waiting to check, they go
+before any more are timed. So jobs move in groups, and one group starts while another is timed.
 """
 
 import contextlib
@@ -106,7 +106,7 @@ class Seat:
             self._switch_to("none")
             self._wanted, self._asked = access, next(sharing.order)
             if was_timed:
-                self._end_the_row_if_due()
+                self._let_checks_go_first_if_many()
             if access == "none":
                 return
             try:
@@ -169,7 +169,7 @@ class Seat:
         ahead = any(one._wanted != "none" and one._asked < self._asked for one in self._others())
         return not ahead and not self.has_company
 
-    def _end_the_row_if_due(self) -> None:
+    def _let_checks_go_first_if_many(self) -> None:
         """Sends those who wait to be timed to the back, in their order."""
         waiting = sorted(self._sharing.seats, key=lambda one: one._asked)
         timers = [one for one in waiting if one._wanted == "exclusive"]

@@ -15,7 +15,9 @@ from harness.process.channel import Channel
 def test_a_function_replaced_anywhere_on_the_path_of_a_call_is_named():
     check = TamperCheck(main)
     packages = ("harness.candidate.", "harness.device.", "harness.runtime.")
-    owners = [one for name, one in sys.modules.items() if name.startswith(packages)]
+    names = [name for name in sys.modules if name.startswith(packages)]
+    # A format's adapter runs inside `ModelNew`, so it is part of what is timed.
+    owners = [sys.modules[name] for name in names if not name.startswith("harness.runtime.formats")]
     tried = 0
     for owner in (*owners, Channel, Cuda, Driver):
         own = (key for key, value in vars(owner).items() if inspect.isfunction(value))

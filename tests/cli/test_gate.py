@@ -126,9 +126,8 @@ def test_an_untimed_result_holds_a_gate_but_meets_no_rule_on_speed(tmp_path):
     }
     (row,) = read_csv(tmp_path / "out/results.csv")
     assert (row["speedup"], row["sizes"], row["judging_s"]) == ("", "size=8", "1.75")
-    assert "reduced sizes: size=8\ntook: build 1.5 s" in command(
-        tmp_path, "report", "out", "--detail"
-    )
+    detail = command(tmp_path, "report", "out", "--detail")
+    assert "reduced sizes: size=8.\ntook: build 1.5 s" in detail
     assert "not timed: pass, then correct" in command(tmp_path, "compare", "timed", "out")
     for flag, value in (("--min-speedup", 0), ("--against", "timed")):
         said = command(tmp_path, *GATE, "--no-timing", "--resume", flag, value, status=1)

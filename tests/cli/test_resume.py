@@ -7,6 +7,7 @@ import pytest
 from scripted import Queue, command, refused
 from support import PROBLEM, read_csv, read_records, solution, suite, write
 
+from harness.core.settings.seeds import job_seed
 from harness.store import open_run
 
 RUN = ["problems", "--out", "out"]
@@ -110,4 +111,6 @@ def test_the_command_on_the_page_judges_one_row_again_in_the_same_way(tmp_path):
     data = (tmp_path / "page.html").read_text().partition('application/json">')[2]
     entry = json.loads(data.partition("</script>")[0])[0]
     command(tmp_path, *shlex.split(entry["command"])[1:], queue=again)
-    assert again.jobs == first.jobs[:1]
+    job = first.jobs[0]
+    own_seed = job_seed(job.settings.seed, job.key)
+    assert again.jobs == [job.replace(settings=job.settings.replace(seed=own_seed))]

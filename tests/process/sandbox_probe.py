@@ -95,7 +95,7 @@ def what_works(evaluator, folder, *, as_problem=False, **settings):
         reason = evaluator.evaluate(*pair, **paths, **settings).reason
     for one in sockets:
         one.close()
-    return reason.partition("SystemExit: ")[2].split(",")
+    return reason.partition("SystemExit: ")[2].partition(" (")[0].split(",")
 
 
 if __name__ == "__main__":

@@ -171,6 +171,10 @@ def test_a_solution_too_slow_to_emulate_is_judged_at_still_smaller_sizes(cpu):
     assert (result.status, result.sizes) == ("correct", {"size": 128}), result.feedback
 
 
+def test_the_settings_can_reject_what_was_only_emulated(cpu):
+    assert emulated(cpu, f"run({TWICE}, x)", reject=["emulated"]).status == "rejected"
+
+
 def test_a_limit_of_the_emulator_in_an_extra_trial_is_no_finding(cpu):
     problem = PROBLEM.replace("randn", "rand")
     forward = f"run({NAMED_BARRIER} if x.min() < 0 else {TWICE}, x)"

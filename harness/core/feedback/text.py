@@ -40,7 +40,7 @@ FOR_OPERATOR = frozenset(
         Finding.UNCONVERGED,
     }
 )
-"""The findings that no change to the solution is asked for by."""
+"""The findings that call for no change to the solution."""
 
 _DETAIL_CHARACTERS = 1500
 _BOUNDS = {"memory": "moving the data", "compute": "the arithmetic", "launch": "one launch"}

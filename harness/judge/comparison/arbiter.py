@@ -27,8 +27,8 @@ _UNREPEATABLE = 100
 # Two runs of a random reference can agree by chance, so a quick one is run many times.
 _MOST_RERUNS, _RERUNS_MS = 16, 5
 _LARGE_BYTES = 64 << 20
-# As shares of the output's size: an error that rounding cannot explain, if the reference moves by
-# no more than the second when its inputs move by the third.
+# Rounding cannot explain an error over `_FAR_OFF` of the output's size, if the reference moves by
+# at most `_STABLE` of that size when its inputs are moved by `_JITTER`.
 _FAR_OFF, _STABLE, _JITTER = 0.2, 0.01, 2**-9
 
 

@@ -52,7 +52,7 @@ def check_robustness(pair: Pair, usual_non_finite: float, *, in_one_call: bool) 
             if _PERTURBED not in group:
                 attempt()
             elif chosen := constants(pair.context.reference.pristine):
-                # Equal constants get different noise only where names say which is which.
+                # Two equal constants can get different noise only if both sides name them alike.
                 chosen = chosen if pair.keeps_names else sorted(set(chosen))
                 pair.construct(pair.matching, chosen)
                 pair.match_weights(attempt, chosen)

@@ -10,7 +10,7 @@ from harness.core.findings import Finding
 from harness.core.jobs import Source
 from harness.core.records import Failure, Kernel, Status
 from harness.judge.comparison.checker import Checker
-from harness.judge.correctness.trials import later_trials
+from harness.judge.correctness.trials import run_trials
 from harness.judge.outcome import Evidence
 from harness.judge.pair import Pair
 from harness.judge.reference import trials
@@ -121,7 +121,7 @@ def _launcher(program: Path, tool: str, excluded: Sequence[str], backtrace: str)
 
 
 def _environment(pair: Pair) -> dict[str, str]:
-    """Lines take a second build, so they are asked for only where builds are quick."""
+    """Line numbers need a rebuild with `-lineinfo`, which is quick only for light builds."""
     if any(build.way != "light" for build in pair.candidate.builds.values()):
         return _NO_POOL
     flags = f"{os.environ.get('NVCC_APPEND_FLAGS', '')} -lineinfo"
@@ -132,4 +132,4 @@ def _first_trials(pair: Pair) -> None:
     context, checker = pair.context, Checker(pair.context.settings)
     with context.link.using("shared"):
         pair.check(context.reference.expect(pair.model, trials.FIRST), checker)
-        later_trials(pair, checker, trials.later_trials(3), may_postpone=False, watch=None)
+        run_trials(pair, checker, trials.later_trials(3), may_postpone=False, watch=None)

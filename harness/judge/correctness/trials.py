@@ -31,7 +31,7 @@ class FirstTrial:
     non_finite_share: float
     looks_slow: bool
     is_costly: bool
-    """Whether one call moves so much data that a few more are worth saving."""
+    """Whether a call moves so much data that the timed calls should stand in for later trials."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def first_trial(pair: Pair) -> FirstTrial:
     return FirstTrial(evidence, checker, returned, non_finite_share(expected), slow, costly)
 
 
-def later_trials(
+def run_trials(
     pair: Pair,
     checker: Checker,
     trials: Sequence[Trial],

@@ -70,7 +70,7 @@ class Places:
             for file, number in holding:
                 votes = before if other < index else after
                 votes[file, number + index - other] += 1 / len(holding)
-        # No line holds one that an f-string has filled in, so its neighbours must agree on it.
+        # A line that an f-string has filled in matches none exactly. Its neighbours place it.
         choices = self._holding(_plain(lines[index])) or [
             place
             for place in before.keys() & after.keys()

@@ -19,7 +19,7 @@ from harness.judge.timing import clock_check
 from harness.judge.timing.baselines import Baselines, prepare_baselines
 from harness.judge.timing.peak_rates import PeakRates
 from harness.judge.timing.profile import profile, sample_of
-from harness.judge.timing.roofline import count_workload
+from harness.judge.timing.roofline import count_cost
 from harness.judge.timing.sampler import Sample, Samples, has_converged, noise, take_samples
 from harness.runtime import flags
 
@@ -44,8 +44,8 @@ def measure(pair: Pair, checker: Checker) -> Timed:
     rates = PeakRates(device, context.setup.hardware.name, context.setup.cache)
     device.throttling()  # The first question is slow.
     with context.link.using("exclusive"):
-        key = "workload", context.settings.precision
-        workload = context.problem.remember(key, lambda: count_workload(context))
+        key = "cost", context.settings.precision
+        cost = context.problem.remember(key, lambda: count_cost(context))
         context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
         bytes_per_ms = rates.bytes_per_ms()
 
@@ -65,7 +65,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
         clock_check.require_consistent_profile(profiled.returned, timing, may_be_shared)
         tf32 = profiled.returned.flags.get("cuda.matmul.fp32_precision") == "tf32"
         context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
-        roofline = workload.roofline(rates, tf32=tf32 and not device.kind.is_host)
+        roofline = cost.roofline(rates, tf32=tf32 and not device.kind.is_host)
 
     findings = _noise_findings(samples, context, throttling, shared=shared)
     if not device.kind.is_host and roofline.least_ms > _IMPLAUSIBLE_SHARE * median(timing.new_ms):
@@ -75,7 +75,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
     measurements = Measurements(
         timing=timing,
         profile=profiled.returned.profile,
-        ref_profile=workload.operators,
+        ref_profile=cost.operators,
         limit=roofline,
         ref_peak_bytes=profiled.ref_peak_bytes,
         new_peak_bytes=profiled.returned.peak_bytes,

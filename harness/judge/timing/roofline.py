@@ -42,7 +42,7 @@ class _FlopCounter(OperatorTimer):
 
 
 @dataclass(frozen=True)
-class Workload:
+class Cost:
     moved_bytes: int
     flops: Counter[str]
     operators: Profile | None = None
@@ -62,7 +62,7 @@ class Workload:
         )
 
 
-def count_workload(context: Context) -> Workload:
+def count_cost(context: Context) -> Cost:
     model, counter = context.reference.fresh(), _FlopCounter(context.device)
     expected = context.reference.expect(model, FIRST)
     inputs, seed = expected.inputs, expected.seed
@@ -75,4 +75,4 @@ def count_workload(context: Context) -> Workload:
     with contextlib.suppress(ReferenceFails), context.steps.run("counting", optional="counting"):
         call(model, inputs, seed, context.device, around=counter)
         operators = counter.profile()
-    return Workload(moved_bytes, counter.flops, operators)
+    return Cost(moved_bytes, counter.flops, operators)

@@ -18,7 +18,8 @@ _REFUSED = """
     setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
 """
 # These succeed and do nothing, because ordinary tools stop if they fail. Landlock would let the
-# first kind change any file of the user's. Without the last two, one signal ends every descendant.
+# first kind change any file of the user's. Ignoring setsid and setpgid keeps every descendant in
+# one process group, which one signal ends.
 _IGNORED = "chmod fchmod fchmodat utime utimes futimesat utimensat setsid setpgid"
 # Callers fall back to older calls. clone3 hides its flags from a filter, and fallocate would fill
 # a disk faster than the scratch folder is weighed.

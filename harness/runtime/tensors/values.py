@@ -146,7 +146,7 @@ def packed_bytes(layout: Layout) -> int:
 
 
 def chunks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    """WeightMatching flat pieces, so that no temporary is as large as a large tensor."""
+    """Corresponding flat pieces, so that no temporary is as large as a large tensor."""
     return zip(*(tensor.reshape(-1).split(CHUNK) for tensor in tensors), strict=True)
 
 

@@ -44,6 +44,8 @@ def emulate(state: JobState, judge: Judge, shrinker: Shrinker, *, has_nvcc: bool
         unseen = "nvcc has not seen it" if result.build and not has_nvcc else ""
         notes = ["its kernels ran on the CPU", unseen, remark if result.correct else ""]
         findings[Finding.EMULATED] = "; ".join(filter(None, notes))
+        if status is Status.CORRECT and Finding.EMULATED in settings.reject:
+            status, reason = Status.REJECTED, f"the settings reject emulated: {notes[0]}"
     build_s = round(result.build_s + sum(build.seconds for build in state.builds), 3)
     result = result.replace(status=status, reason=reason, findings=findings, build_s=build_s)
     return outcome.replace(result=result)

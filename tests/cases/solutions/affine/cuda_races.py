@@ -2,7 +2,7 @@
 # reason: 'racecheck: .*Race'
 # settings: {sanitize: true}
 # device: cuda
-# emulated: {reason: 'cuda.cu:\d+: .* shared memory that another thread'}
+# emulated: {reason: 'shared memory that another thread .*_cuda.py:24'}
 
 import _cuda
 from torch import nn

@@ -2,7 +2,7 @@
 # reason: 'memcheck: Invalid __global__ read'
 # settings: {sanitize: true}
 # device: cuda
-# emulated: {reason: 'cuda.cu:\d+: kernel reads past the end'}
+# emulated: {reason: '^kernel reads past the end .*_cuda.py:18'}
 
 import _cuda
 from torch import nn
