@@ -1,6 +1,6 @@
 """The trusted side: inputs, the reference, the verdict and the statistics.
 
-A judge is a process that serves one problem on one device, and never runs a solution's code.
+A judge is a process that serves one job at a time on one device, and never runs a solution's code.
 `examination.py` is the place to start reading.
 
     reference/    the problem's model, and its inputs

@@ -1,4 +1,4 @@
-"""The judge process: answers a device worker's requests for one problem."""
+"""The judge process: answers a device worker's requests, one job at a time."""
 
 import gc
 import os
@@ -101,9 +101,8 @@ class _Judge:
             with steps.run("loading"):
                 return Problem(source, device)
         except Failure as failure:
-            if (
-                is_again
-            ):  # Some problems load only once in a process, as an operator's library does.
+            # Some problems load only once in a process, as an operator's library does.
+            if is_again:
                 raise DeviceLost(failure.reason) from None
             raise
 

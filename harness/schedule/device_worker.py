@@ -55,6 +55,8 @@ class DeviceWorker:
         self._adapter = Adapter(host)
         self._sharing = Sharing(hardware)
         self._judges = Judges(host, hardware, max(self.lanes // 2, _FEWEST_WARM_JUDGES))
+        # Whether another program is known to use the card. Judging alone cannot cure that.
+        self._has_outsider = False
 
     def revive(self) -> None:
         """The next job shows whether the device answers."""
@@ -69,8 +71,16 @@ class DeviceWorker:
         # Timing on the CPU needs every core quiet, so there a timed job has no neighbours at all.
         alone = job.kind.is_host and job.kind.can_time and job.settings.timing
         judged, seat = self._judge(state, cancellation, alone=alone)
-        if not alone and _is_in_doubt(judged, seat, job):
+        is_shared = Finding.GPU_SHARED in judged.outcome.result.findings
+        self._has_outsider &= is_shared or not judged.outcome.result.passed
+        may_be_ours = is_shared and seat.had_company and not self._has_outsider
+        if not alone and (may_be_ours or _is_in_doubt(judged, seat, job)):
+            first = judged.outcome.result
             judged, seat = self._judge(state, cancellation, alone=True)
+            self._has_outsider = Finding.GPU_SHARED in judged.outcome.result.findings
+            seen = " ".join([first.status, *first.findings, first.reason]).strip()
+            log = f"--- judged again alone, after: {seen} ---\n{judged.outcome.log}"
+            judged = judged.replace(outcome=judged.outcome.replace(log=log))
         self._host.cache.prune_when_due(job.settings.cache_limit_gib)
         parts = {
             "check": seat.seconds["shared"],
@@ -109,11 +119,11 @@ class DeviceWorker:
         self, state: JobState, seat: Seat, cancellation: Cancellation, expected: type[Reply]
     ) -> Reply:
         """Asks until a judge answers. Raises `Failure` if the job is what ends them."""
-        job, faults = state.job, 0
+        job, faults, has_lost_one = state.job, 0, False
         avoid: list[str] = []
         while True:
             try:
-                judge: JudgeProcess = self._judges.take(job)
+                judge: JudgeProcess = self._judges.take(job, new=has_lost_one)
                 builds = JobBuilds(self._host, state, self.hardware.arch, cancellation)
             except MachineFault as fault:
                 raise WorkerDown(f"{self.hardware.device} cannot be used: {fault}") from fault
@@ -137,7 +147,7 @@ class DeviceWorker:
             if not isinstance(reply, JudgeLost):
                 self._judges.put_back(judge)
                 return reply
-            log = judge.worker.log()
+            log, has_lost_one = judge.worker.log(), True
             judge.worker.close()
             seat.use("none")
             blame = step.blame if reply.in_step else "harness"
@@ -166,11 +176,13 @@ def _is_in_doubt(judged: Judged, seat: Seat, job: Job) -> bool:
         result.status in (Status.TIMEOUT, Status.PROBLEM_ERROR)
         or Finding.FRAGILE in result.findings
     )
+    # A far slower solution has too few samples for a narrow interval, and needs none.
     is_vague = (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
+    is_vague &= Finding.FEW_CALLS not in result.findings
     return (
         judged.doubtful
         or (judged.short_of_memory and not seat.has_all_memory)
-        or ((is_vague or Finding.GPU_SHARED in result.findings) and seat.had_company)
+        or (is_vague and seat.had_company)
         or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
     )
 

@@ -1,4 +1,8 @@
-"""The judges on one device. Each serves one problem, and idle ones stay warm for its next job."""
+"""The judges on one device. Each serves one problem at a time, and idle ones stay warm.
+
+Opening a CUDA context and loading its libraries takes a second, so a judge goes on to another
+problem wherever the two cannot affect each other.
+"""
 
 import contextlib
 import os
@@ -10,6 +14,7 @@ from harness.core.hardware import Hardware
 from harness.core.jobs import Job, Source
 from harness.core.text import printable
 from harness.judge.protocol import JudgeSetup
+from harness.problem.residue import leaves_no_residue
 from harness.process.channel import Closed
 from harness.process.protocol import ResourceLimits, Role
 from harness.process.sandbox.policy import Sandbox
@@ -28,8 +33,9 @@ _REPLY_LIMIT_MIB, _MORE_SCRATCH_MIB = 256, 16 << 10
 class JudgeProcess:
     worker: Worker
     serves: object
+    """Which jobs it may take."""
     loaded: Source
-    """The reference that it has loaded. Another workload of the problem can take its place."""
+    """The reference that it has loaded. That of its next job can take its place."""
     avoid: list[str] = field(default_factory=list)
     """The optional steps in which an earlier judge of this problem crashed."""
     is_new: bool = True
@@ -42,12 +48,16 @@ class Judges:
         self._idle: list[JudgeProcess] = []
         self._lock = threading.Lock()
 
-    def take(self, job: Job) -> JudgeProcess:
+    def take(self, job: Job, *, new: bool = False) -> JudgeProcess:
         sandbox = Sandbox.of(job.settings) if job.settings.sandbox_problems else None
         confinement = sandbox and (sandbox, job.settings.pass_env)
-        serves = job.family or job.reference, job.kind, job.settings.backward, confinement
+        # Clients' problems are not trusted, and a compiled baseline is too dear to give up.
+        is_dedicated = sandbox or "compile" in job.settings.baselines
+        is_any = not is_dedicated and leaves_no_residue(job.reference)
+        problem = None if is_any else job.family or job.reference
+        serves = problem, job.kind, job.settings.backward, confinement
         with self._lock:
-            if able := [judge for judge in reversed(self._idle) if judge.serves == serves]:
+            if able := [judge for judge in self._idle if judge.serves == serves and not new]:
                 judge = max(able, key=lambda judge: judge.loaded == job.reference)
                 self._idle.remove(judge)
                 if judge.loaded != job.reference:
