@@ -137,7 +137,7 @@ class Finding(StrEnum):
     BELOW_LIMIT = (
         "below_limit",
         "It is faster than moving the data or doing the arithmetic should allow. Check that it "
-        "does all the work; a problem that reads part of its input can explain it.",
+        "does all the work. A reference that reads or computes more than it needs can explain it.",
     )
     THROTTLED = (
         "throttled",

@@ -45,6 +45,7 @@ def said(actual, expected=X):
 
 
 BUT_ONE = spoiled((40, 41), torch.zeros_like(X))
+DRIFT = (torch.arange(X.numel()) / 20).sin().view(X.shape)
 LANES = torch.arange(96) % 32 >= 16
 # A name, the words, the planted case and its twin. Each of the two may bring its own reference.
 CASES = {
@@ -89,6 +90,16 @@ CASES = {
         r"times a factor that depends only on the index in dimension 0",
         [X.exp(), X.softmax(1)],
         [X.square(), X.softmax(1)],
+    ),
+    "other statistics": (
+        r"a factor and plus an offset, each of which depends only on the index in dimension 1",
+        [IMAGE, functional.batch_norm(IMAGE, None, None, training=True)],
+        [IMAGE.sinh(), functional.batch_norm(IMAGE, None, None, training=True)],
+    ),
+    "drift": (
+        r"rounding",
+        [X + NOISE / 500],
+        [X + DRIFT / 500],
     ),
     "transposed": (r"transposed: dimensions 0 and 1", [SQUARE.T, SQUARE], [SQUARE.flip(0), SQUARE]),
     "column-major": (r"transposed", [X.T.reshape(X.shape)], [NOISE]),

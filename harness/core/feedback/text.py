@@ -61,7 +61,7 @@ def _lines(result: Result) -> Iterator[str]:
     for code, seen in result.findings.items():
         if code not in FOR_OPERATOR:
             yield f"{code}: {seen.replace(CUSTOM_CHECK_ADVICE, '')}. {code.remedy}"
-    if result.limit and result.limit_share:
+    if result.limit and result.limit_share and Finding.BELOW_LIMIT not in result.findings:
         least = f"{duration(result.limit.least_ms)}, set by {_BOUNDS[result.limit.bound]}"
         yield f"It reaches {percent(result.limit_share)} of the device's limit ({least})."
     if result.profile:

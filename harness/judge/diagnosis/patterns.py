@@ -17,7 +17,7 @@ _FEWEST_ALIKE = 2
 _PRECISIONS = {"TF32 or float16": (5e-5, 1e-3), "bfloat16": (1e-3, 8e-3)}
 _FEWEST_FOR_NOISE, _MOST_FOR_NOISE = 256, 1024
 # Rounding touches nearly every element, none of them by far, and not as a function of its value.
-_MOST_EXACT, _WORST_TIMES_USUAL, _SMOOTH = 0.6, 50, 0.3
+_MOST_EXACT, _WORST_TIMES_USUAL, _SMOOTH, _ALIKE = 0.6, 50, 0.3, 0.7
 
 
 def describe(path: str, actual: Tensor, expected: Tensor, allowed: Tolerance) -> list[str]:
@@ -85,11 +85,20 @@ def _rounding(ours: Tensor, theirs: Tensor) -> str:
 
 
 def _is_noise(ours: Tensor, theirs: Tensor) -> bool:
-    """An approximate formula gives like errors for like values, and rounding does not."""
+    """An approximate formula gives like errors for like values, and rounding does not.
+
+    Nor does it give like errors to neighbours, as a wrong bias or mean does.
+    """
+    near = ours.flatten()[:_MOST_FOR_NOISE].double() - theirs.flatten()[:_MOST_FOR_NOISE]
+    if _likeness(near.nan_to_num()) > _ALIKE:
+        return False
     ours, theirs = (subsample(one).double() for one in (ours, theirs))
     step = max(len(ours) // _MOST_FOR_NOISE, 1)
     ours, theirs = ours[::step], theirs[::step]
     errors = (ours - theirs)[theirs.argsort()].nan_to_num()
-    if float((errors == 0).double().mean()) > _MOST_EXACT:
-        return False
-    return float((errors[1:] * errors[:-1]).mean()) < _SMOOTH * float(errors.square().mean())
+    return float((errors == 0).double().mean()) <= _MOST_EXACT and _likeness(errors) < _SMOOTH
+
+
+def _likeness(errors: Tensor) -> float:
+    """1 if each is as the one before it, and near 0 if they are independent."""
+    return float((errors[1:] * errors[:-1]).mean() / errors.square().mean())

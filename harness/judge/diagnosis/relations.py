@@ -59,7 +59,7 @@ def _movements(
 
 
 def _scaled(path: str, ours: Tensor, theirs: Tensor) -> str:
-    """By one factor or offset, or by one for each channel or for each row."""
+    """By a factor, an offset or both: one for all, for each channel or for each row."""
     samples = _sample(ours), _sample(theirs)
     for over in _groupings(ours.shape):
         fitting = [fit for fit in (_factor, _offset) if _fits(fit, *samples, over)]
@@ -67,6 +67,11 @@ def _scaled(path: str, ours: Tensor, theirs: Tensor) -> str:
         if len(fitting) == 1 and _fits(fitting[0], ours, theirs, over):
             amounts = fitting[0](ours, theirs, over)[1]
             return _describe(path, amounts, over, is_factor=fitting[0] is _factor)
+    for over in _groupings(ours.shape):
+        if _fits(_both, *samples, over) and _fits(_both, ours, theirs, over):
+            varies = _variation(_both(ours, theirs, over)[1], over)
+            each = f", each of which {varies}" if varies else ""
+            return f"{path} is the expected one times a factor and plus an offset{each}."
     return ""
 
 
@@ -77,14 +82,17 @@ def _describe(path: str, amounts: Tensor, over: tuple[int, ...], *, is_factor: b
             f"times {low:.5g}" if is_factor else f"{'plus' if low > 0 else 'minus'} {abs(low):.5g}"
         )
         return f"{path} is the expected one {change}."
-    kept = [dimension for dimension, length in enumerate(amounts.shape) if length > 1]
-    varies = (
-        f"depends only on the index in dimension {kept[0]}"
-        if len(kept) == 1
-        else f"is constant along dimension{'s' * (len(over) > 1)} {', '.join(map(str, over))}"
-    )
     change = "times a factor" if is_factor else "plus an offset"
+    varies = _variation(amounts, over)
     return f"{path} is the expected one {change} that {varies} ({low:.4g} to {high:.4g})."
+
+
+def _variation(amounts: Tensor, over: tuple[int, ...]) -> str:
+    """Empty if there is only one amount."""
+    kept = [dimension for dimension, length in enumerate(amounts.shape) if length > 1]
+    if len(kept) > 1:
+        return f"is constant along dimension{'s' * (len(over) > 1)} {', '.join(map(str, over))}"
+    return f"depends only on the index in dimension {kept[0]}" if kept else ""
 
 
 def _groupings(shape: torch.Size) -> Iterator[tuple[int, ...]]:
@@ -105,6 +113,13 @@ def _factor(ours: Tensor, theirs: Tensor, over: tuple[int, ...]) -> tuple[Tensor
 def _offset(ours: Tensor, theirs: Tensor, over: tuple[int, ...]) -> tuple[Tensor, Tensor]:
     offset = (ours.float() - theirs).mean(over, True)
     return theirs + offset, offset
+
+
+def _both(ours: Tensor, theirs: Tensor, over: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """As where a norm has used other statistics. The amounts are the factors."""
+    centred = (one.float() - one.float().mean(over, True) for one in (ours, theirs))
+    scaled, factor = _factor(next(centred), next(centred), over)
+    return scaled + ours.float().mean(over, True), factor
 
 
 def _fits(fit: Fit, ours: Tensor, theirs: Tensor, over: tuple[int, ...]) -> bool:
