@@ -74,7 +74,8 @@ def _ability(language: Language, machine: Machine, fault: Failure | None) -> str
     if language.is_extension and fault:
         missing.append(fault.reason)
     if language.package and language.package not in machine.versions:
-        missing.append(f"no {language.name}: pip install {language.package}")
+        wanted = language.distribution or language.package
+        missing.append(f"no {language.name}: pip install {wanted}")
     if language.needs_cuda and not machine.gpus:
         if language.is_extension and not missing:
             return "built, and not run: no GPU"

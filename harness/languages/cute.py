@@ -13,6 +13,7 @@ def _has_kernel_decorator(node: ast.AST) -> bool:
 CUTE = Language(
     name="CuTe DSL",
     package="cutlass",
+    distribution="nvidia-cutlass-dsl",
     needs_cuda=True,
     is_kernel=_has_kernel_decorator,
     entry_points=frozenset({"cute"}),

@@ -11,6 +11,8 @@ class Language:
     name: str
     package: str | None = None
     """The import that it needs beyond PyTorch. Where that is missing, a solution is `skipped`."""
+    distribution: str | None = None
+    """What to ask pip for, where that is not the name of the import."""
     needs_cuda: bool = False
     """Whether its kernels run only on a device that runs CUDA."""
 

@@ -14,6 +14,7 @@ def _builds_cuda(node: ast.AST) -> bool:
 TVM_FFI = Language(
     name="TVM-FFI",
     package="tvm_ffi",
+    distribution="apache-tvm-ffi",
     needs_cuda=True,
     is_kernel=_builds_cuda,
     entry_points=frozenset({"tvm_ffi"}),

@@ -158,6 +158,7 @@ def test_new_writes_a_file_that_passes_and_the_cache_can_be_cleared(tmp_path):
 def test_doctor_says_what_to_install(tmp_path):
     said = cli(tmp_path, "doctor", env=os.environ | {"CXX": "no-such-compiler"}).stdout
     assert "skipped: no C++ compiler: install g++" in said
+    assert "pip install cutlass" not in said  # That name is another project's.
 
 
 def test_the_command_line_starts_without_torch():
