@@ -119,7 +119,7 @@ class Pair:
                 break
         if tried and tried[0].unpaired and not perturbed:
             unpaired = ", ".join(tried[0].unpaired)
-            wrong.reason += f"; it has no weight shaped like the reference's {unpaired}"
+            wrong.reason += f"; it has no weight left to pair with the reference's {unpaired}"
         self.unfinished = failed
         raise wrong
 

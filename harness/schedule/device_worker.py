@@ -62,9 +62,15 @@ class DeviceWorker:
         """The next job shows whether the device answers."""
 
     def run(self, state: JobState, cancellation: Cancellation) -> Outcome:
-        return self._adapter.judge(
+        began = time.monotonic()
+        outcome = self._adapter.judge(
             state, lambda job: self._run(state.replace(job=job), cancellation)
         )
+        stages_s = dict(outcome.result.stages_s)
+        # Choosing sizes, and any earlier examination at other ones, count as checking.
+        earlier_s = time.monotonic() - began - sum(stages_s.values())
+        stages_s["check"] = stages_s.get("check", 0) + earlier_s
+        return outcome.replace(result=outcome.result.replace(stages_s=stages_s))
 
     def _run(self, state: JobState, cancellation: Cancellation) -> Outcome:
         job, began = state.job, time.monotonic()

@@ -71,6 +71,11 @@ CASES = {
         [spoiled(SCATTERED & (torch.arange(96) >= 64))],
         [spoiled(([3, 9, 11], [70, 80, 90]))],
     ),
+    "idle edge": (
+        r"lies in output\[8:67, :\]",
+        [spoiled(SCATTERED & (torch.arange(96) >= 1) & (torch.arange(67)[:, None] >= 8))],
+        [spoiled(SCATTERED & (torch.arange(96) >= 1))],
+    ),
     "tail": (r"last 288 |output\[64:67, :\]", [flat_tail(288)], [spoiled(slice(0, 3))]),
     "ragged tail": (
         r"only the last 100 .* from element 6332",

@@ -8,6 +8,8 @@ from torch import Tensor
 # A region is named only if misses that fell at random would fill it this rarely.
 _BY_CHANCE = 1e-6
 _DENSE = 0.9
+# Sparse misses can spare a few columns at an edge just because those are zero on both sides.
+_MOST_SPARSE_SPAN = 0.98
 _MOST_LISTED = 4
 _FEWEST_RIGHT = 8
 _PERIODS = [2**power for power in range(1, 11)]
@@ -35,11 +37,15 @@ def where(path: str, wrong: Tensor) -> str:
     right, right_size = _box(path, ~wrong, size - misses)
     if right and size - misses == right_size >= _FEWEST_RIGHT:
         return f"Only {right} is right."
+    box = _box(path, wrong, misses, _MOST_SPARSE_SPAN)[0]
     return f"Every wrong element lies in {box}." if box else ""
 
 
-def _box(path: str, mask: Tensor, count: int) -> tuple[str, int]:
-    """The smallest plain region that holds all of `mask`, and its size."""
+def _box(path: str, mask: Tensor, count: int, most_span: float = 1) -> tuple[str, int]:
+    """The smallest plain region that holds all of `mask`, and its size.
+
+    A dimension of which it would span `most_span` or more is taken whole.
+    """
     parts, conditions, size = [], [], 1
     for dimension, length in enumerate(mask.shape):
         others = [other for other in range(mask.dim()) if other != dimension]
@@ -47,7 +53,8 @@ def _box(path: str, mask: Tensor, count: int) -> tuple[str, int]:
         part, condition, spanned = _span(used, length, "ijklmnopqrstuvwxyz"[dimension % 18])
         # Each dimension must stand out by itself: a few misses always lie in some small box.
         is_one_run = spanned == count == int(used[-1] - used[0]) + 1
-        if spanned == length or not (is_one_run or _is_telling(spanned, length, count)):
+        stands_out = is_one_run or _is_telling(spanned, length, count)
+        if spanned >= most_span * length or not stands_out:
             part, condition, spanned = ":", "", length
         parts.append(part)
         conditions += [condition] if condition else []
