@@ -79,8 +79,8 @@ def _rounding(ours: Tensor, theirs: Tensor) -> str:
     if not names or errors.worst > _WORST_TIMES_USUAL * usual or not _is_noise(ours, theirs):
         return ""
     return (
-        f"The errors look like noise, at {usual:.1g} of the values' size: about what rounding to "
-        f"{names[0]} gives."
+        f"The errors look like noise, at {usual:.1g} of the values' size: as from rounding to "
+        f"{names[0]}, or from a slightly different formula."
     )
 
 
