@@ -28,3 +28,11 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_readmes_example_and_its_feedback_hold(cpu):
+    readme = (ROOT / "README.md").read_text()
+    example = readme.split("```python\n")[1].partition("```")[0].replace("2000, 2000", "20, 2000")
+    assert cpu.evaluate(example, emulate=True).correct
+    spoilt = cpu.evaluate(example.replace("(n + 511) / 512", "n / 512"), emulate=True)
+    assert "Only output[19, 1936:2000] is wrong." in spoilt.feedback
