@@ -47,7 +47,7 @@ class Table:
         columns = [
             Column(h[1:], justify="right", no_wrap=True)
             if h[0] == ">"
-            else Column(h, overflow="fold")
+            else Column(h, overflow="fold", min_width=len(h))
             for h in self.headers
         ]
         table = RichTable(

@@ -132,3 +132,10 @@ def test_an_untimed_result_holds_a_gate_but_meets_no_rule_on_speed(tmp_path):
     for flag, value in (("--min-speedup", 0), ("--against", "timed")):
         said = command(tmp_path, *GATE, "--no-timing", "--resume", flag, value, status=1)
         assert f"not timed, so it cannot meet {flag}" in said
+
+
+def test_a_gate_that_lets_a_race_through_says_so():
+    racy = made_result("p", "s", None, status="correct", findings={"race": "line 3"})
+    gate = decide([racy], Rules())
+    assert gate.holds
+    assert "Let through with a data race, which --config ci rejects: 1 of 1." in gate.caveats

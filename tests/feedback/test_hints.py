@@ -211,3 +211,9 @@ def test_a_lack_of_permission_is_named():
     log = "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission to access ..."
     assert counters.read_counters(log) == {}
     assert "does not let this user" in counters.complaint(log)
+
+
+def test_a_vague_time_is_not_said_to_be_at_the_limit():
+    precise = passing(share=0.9)
+    timing = precise.timing.replace(new_ms=[0.5] * 9 + [1.0] * 2 + [2.0] * 9)
+    assert "at_limit" not in hints(precise.replace(timing=timing))

@@ -3,10 +3,14 @@
 import json
 
 import pytest
+from rich.console import Console
 from scripted import command, refused
 from support import made_result, made_run, read_csv
 
+from harness.report.leaderboard.board import by_entrant
+from harness.report.leaderboard.entrants import fields
 from harness.report.results import results_table
+from harness.store import open_run
 
 
 def board(folder, *arguments):
@@ -175,3 +179,17 @@ def test_identical_solutions_name_each_other(tmp_path):
     digests = {"a": "same", "b": "same", "c": "own"}
     made_run(tmp_path / "r", [made_result("p", n, 2.0, digest=d) for n, d in digests.items()])
     assert [row["same_as"] for row in board(tmp_path, "r", "--by", "problem")] == ["b", "a", ""]
+
+
+def test_a_narrow_terminal_keeps_the_entrants_names(tmp_path):
+    results = [
+        made_result(problem, f"sample_{n}", 1 + n / 7, path=f"runs/a_long_name/{problem}{n}.py")
+        for problem in "ab"
+        for n in range(3)
+    ]
+    (field,) = fields([open_run(made_run(tmp_path, results, unsolved=["c"]))])
+    (ranking,) = by_entrant(field)
+    console = Console(width=80, record=True)
+    console.print(ranking.table.fitted(80).rich())
+    assert console.export_text().splitlines()[2].split()[:3] == ["1", "a_long_name", "0.667"]
+    assert "1 of 3 problems with no solution" in " ".join(ranking.notes)

@@ -145,7 +145,7 @@ def test_what_needs_no_gpu_is_still_timed(cpu):
     ("value", "count", "status", "words"),
     [
         ("v + v + 0 * v.sum()", 64, "correct", ""),
-        ("v + v", 65, "wrong", "reads outside its tensors | v = tl.load("),
+        ("v + v", 65, "wrong", "reads outside its tensors (<solution>:8) | v = tl.load("),
         ("v + tl.arange(0, 3)", 64, "build_error", "power of 2"),
         ("v.to(tl.bfloat16) * 2", 64, "skipped", "bfloat16"),
     ],
@@ -208,3 +208,11 @@ def test_audit_shrinks_and_names_the_sizes(tmp_path):
     write(tmp_path, {"large.py": LARGE.replace("2 * x", "x.new_ones(3)")})
     said = cli(tmp_path, "audit", "large.py", "--shrink", "--config", "ci").stdout
     assert "large: constant_output: output is the same for other inputs (at batch_size=32," in said
+
+
+def test_an_access_out_of_bounds_names_its_file_and_has_its_inputs_saved(cpu, tmp_path):
+    top = TRITON.replace("RESULT", "2 * v")
+    result = emulated(cpu, "run(x, 65)", top, save_failures=str(tmp_path))
+    line = solution(top=top).split("\n").index("    v = tl.load(x + i, mask=i < n)") + 1
+    assert result.reason.startswith(f"twice reads outside its tensors (<solution>:{line}) | v = ")
+    assert len(list(tmp_path.glob("*.pt"))) == 1

@@ -16,6 +16,8 @@ MOST_HINTS = 3
 
 # Above the second share, the limit itself is in doubt: it counts data that need not be read.
 _AT_LIMIT, _PAST_LIMIT = 0.8, 1.25
+# With an interval this wide, the time says too little about the limit.
+_VAGUE = 0.2
 # A kernel is worth a hint if it takes this share of the call, and this long in each launch.
 _NOTABLE_SHARE, _NOTABLE_MS = 0.2, 0.008
 _MUCH = 0.5
@@ -45,7 +47,8 @@ def hints(result: Result) -> dict[str, str]:
         return {}
     # Data that is still in the cache can move faster than the limit says.
     is_bounded = result.timing.clock.l2 == "cold" or limit.bound != "memory"
-    if is_bounded and _AT_LIMIT <= share <= _PAST_LIMIT:
+    is_precise = result.timing.speedup.log_margin < _VAGUE
+    if is_bounded and is_precise and _AT_LIMIT <= share <= _PAST_LIMIT:
         return {"at_limit": f"At {percent(share)} of the limit, there is little left to gain."}
     found = list(_of_profile(result.profile, new_ms, share)) if result.profile else []
     if limit.bound == "compute" and share < _FAR_FROM_LIMIT and not found:

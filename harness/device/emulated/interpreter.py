@@ -10,6 +10,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -164,4 +165,4 @@ def _at_line(kernel: Any, what: str) -> str:
     frames = (one for one in inspect.stack() if one.filename == kernel.fn.__code__.co_filename)
     frame = next(frames)
     line = "".join(frame.code_context or []).strip()
-    return f"line {frame.lineno}: {kernel.__name__} {what} | {line}"
+    return f"{Path(frame.filename).name}:{frame.lineno}: {kernel.__name__} {what} | {line}"

@@ -25,7 +25,7 @@ _QUICK_MS, _REPEATS_S = 500, 5
 def investigate(pair: Pair, failure: Failure) -> None:
     """Adds to the failure's diagnosis, if it was a call that failed."""
     context, failed, settings = pair.context, pair.unfinished, pair.context.settings
-    if not failed or not (isinstance(failure, Wrong) or failure.status is Status.RUNTIME_ERROR):
+    if not failed or failure.status not in (Status.WRONG, Status.RUNTIME_ERROR):
         return
     said = failure.diagnosis
     said += history.compare(pair.passed, failed)

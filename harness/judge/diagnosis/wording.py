@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.build.spec import Build
 from harness.core.records import Failure, Status
 from harness.core.text import one_line
-from harness.judge.diagnosis.places import Place, Places, bound_function
+from harness.judge.diagnosis.places import MODULE_FILE, Place, Places, bound_function
 
 _REASON_CHARACTERS = 490
 _PRINTED_LINES, _PRINTED_CHARACTERS = 10, 600
@@ -66,7 +66,7 @@ def message_first(text: str, path: str, places: Places, known: Place | None = No
     if not (found := _leading_place(text, path)):
         return with_own_lines(re.sub(r"^/\S*/", "", text), places)
     file, line, said = found
-    if file.endswith((".py", ">")) or file == one_line(path):
+    if file == one_line(path) or (file.endswith((".py", ">")) and file != MODULE_FILE):
         return _joined(said, known or f"{file}:{line}")
     message, _, quoted = said.partition(" | ")
     where = places.find(file, line, text) or f"{file.rpartition('/')[2]}:{line}"

@@ -23,6 +23,7 @@ _FIGURES += ["speedup", "speedup_low", "speedup_high", "new_ms"]
 PROBLEM_COLUMNS = [*_FIGURES, "hardware", "method", "same_as", "notes"]
 
 _EXPENDABLE = [">fast_0", ">fast_0.8", ">fast_0.5", ">fast_1.5", ">problems", ">samples", "results"]
+_EXPENDABLE += [">fast_2", ">identical", ">fast_1_range", ">compiled", ">new_ms", "same_as"]
 _MOST_NOTES = 20
 
 Groups = Callable[[Field], dict[str, set[str]]]
@@ -45,7 +46,8 @@ class Board:
         cells = [[_shown(row, name) for name in self.shown] for row in self.rows]
         words = ("problem", "entrant", "solution", "status", "same_as", "results")
         headers = [name if name in words else f">{name}" for name in self.shown]
-        return Table(headers, cells, _EXPENDABLE).without_empty_columns()
+        expendable = _EXPENDABLE + [one for one in headers if one.startswith(">best_of")]
+        return Table(headers, cells, expendable).without_empty_columns()
 
 
 def entrant_columns(ks: Sequence[int]) -> list[str]:

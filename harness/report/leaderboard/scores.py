@@ -66,6 +66,8 @@ class Score:
             yield f"{unsure} in fast_1 within noise of the reference"
         if beyond := " or ".join(str(k) for k in ks if k > self._samples):
             yield f"k can be at most {self._samples}, the number of samples, and not {beyond}"
+        if unsolved := self._problems - len(self._by_problem):
+            yield f"{unsolved} of {self._problems} problems with no solution, counted as failed"
         if short := sum(len(found) < self._samples for found in self._by_problem):
             yield (
                 f"{short} of {self._problems} problems with fewer than {self._samples} samples, "

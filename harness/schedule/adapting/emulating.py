@@ -42,7 +42,7 @@ def emulate(state: JobState, judge: Judge, shrinker: Shrinker, *, has_nvcc: bool
         status = Status.BUILT if compiled else Status.SKIPPED
     else:
         unseen = "nvcc has not seen it" if result.build and not has_nvcc else ""
-        notes = ["its kernels ran on the CPU", unseen, remark if result.correct else ""]
+        notes = ["the CPU stood in for an H100", unseen, remark if result.correct else ""]
         findings[Finding.EMULATED] = "; ".join(filter(None, notes))
         if status is Status.CORRECT and Finding.EMULATED in settings.reject:
             status, reason = Status.REJECTED, f"the settings reject emulated: {notes[0]}"
