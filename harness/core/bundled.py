@@ -7,3 +7,9 @@ _ROOT = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent
 
 CONFIGS = _ROOT / "configs"
 PROBLEMS = _ROOT / "problems"
+
+
+def texts(folder: Path, *patterns: str) -> dict[str, str]:
+    """The package's own files that match, by their paths below `folder`."""
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    return {str(path.relative_to(folder)): path.read_text(encoding="utf-8") for path in paths}

@@ -10,19 +10,15 @@
 import functools
 from pathlib import Path
 
+from harness.core.bundled import texts
 from harness.core.jobs import digest
 
-_ROOT = Path(__file__).parent
-HEADERS = _ROOT / "include"
+ROOT = Path(__file__).parent
+HEADERS = ROOT / "include"
 RUNTIME_NAME = "harness_emulation"
 RUNTIME = f"{RUNTIME_NAME}.so"
 
 
-def own_files(*patterns: str) -> dict[str, str]:
-    paths = sorted(path for pattern in patterns for path in _ROOT.glob(pattern))
-    return {str(path.relative_to(_ROOT)): path.read_text(encoding="utf-8") for path in paths}
-
-
 @functools.cache
 def identity() -> str:
-    return digest(own_files("**/*.h", "**/*.cpp", "*.py"))
+    return digest(texts(ROOT, "**/*.h", "**/*.cpp", "*.py"))

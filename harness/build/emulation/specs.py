@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from harness.build import emulation
 from harness.build.emulation.rewrite import implied_headers, rewrite
 from harness.build.spec import BuildSpec
+from harness.core import bundled
 
 _HOST_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")
 _FLAGS = [
@@ -29,7 +30,7 @@ _CUDA_LIBRARY = re.compile(r"-l(cu|nv|\w+_cuda).*|.*/lib(cu|nv)\w*\.so.*")
 
 
 def runtime_spec() -> BuildSpec:
-    files = emulation.own_files("include/**/*.h", "runtime/*")
+    files = bundled.texts(emulation.ROOT, "include/**/*.h", "runtime/*")
     # One unit, so that the checks are inlined into the functions that kernels call.
     unit = "".join(f'#include "{name}"\n' for name in files if name.endswith(".cpp"))
     return BuildSpec(

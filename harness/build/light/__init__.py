@@ -17,6 +17,7 @@ import re
 from pathlib import Path
 
 from harness.build.spec import BuildSpec
+from harness.core.bundled import texts
 from harness.core.jobs import digest
 
 _ROOT = Path(__file__).parent
@@ -38,21 +39,16 @@ _ON_DEMAND = {
 }
 
 
-def _files(*patterns: str) -> dict[str, str]:
-    paths = sorted(path for pattern in patterns for path in _ROOT.glob(pattern))
-    return {str(path.relative_to(_ROOT)): path.read_text(encoding="utf-8") for path in paths}
-
-
 @functools.cache
 def identity() -> str:
-    return digest(_files("**/*.h", "**/*.cpp", "*.py"))
+    return digest(texts(_ROOT, "**/*.h", "**/*.cpp", "*.py"))
 
 
 def library_spec(generated: dict[str, str], with_cuda: bool) -> BuildSpec:
     sources = ["bind", "tensor", *(["cuda"] if with_cuda else [])]
     return BuildSpec(
         name=_LIBRARY_NAME,
-        files=_files("api/*", "library/*") | generated,
+        files=texts(_ROOT, "api/*", "library/*") | generated,
         own_include_paths=["."],
         sources=[f"library/{name}.cpp" for name in sources],
         cflags=["-O1", "-w"],
@@ -69,8 +65,8 @@ def include_paths(library: Path) -> list[str]:
 
 def defines(spec: BuildSpec) -> list[str]:
     """Flags that tell the stand-ins which slow headers the sources lean on."""
-    texts = spec.texts().values()
-    return [f"-D{name}" for name, words in _ON_DEMAND.items() if any(map(words.search, texts))]
+    sources = spec.texts().values()
+    return [f"-D{name}" for name, words in _ON_DEMAND.items() if any(map(words.search, sources))]
 
 
 def load_library(folder: Path) -> None:
