@@ -8,6 +8,7 @@ from harness.core.findings import Finding
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Failure, Outcome, Profile, Record, Roofline, Status, Timing
+from harness.core.settings.fields import Settings
 from harness.judge.diagnosis import wording
 from harness.judge.diagnosis.places import Places
 from harness.judge.solution.client import Candidate
@@ -62,10 +63,8 @@ def conclude(
         findings[code] = wording.message_first(
             findings[code], job.solution.path, _places(job, candidate)
         )
-    rejected = [code for code in findings if code in job.settings.reject]
-    if rejected and not isinstance(ending, Failure):
-        reason = f"the settings reject {rejected[0]}: {findings[rejected[0]]}"
-        ending = Failure(Status.REJECTED, reason)
+    if not isinstance(ending, Failure):
+        ending = rejection(findings, job.settings) or ending
     if isinstance(ending, Failure):
         status, fields = ending.status, _explained(ending, job, candidate)
     else:
@@ -82,6 +81,14 @@ def conclude(
         **fields,
     )
     return Outcome(result=result, log=candidate.log())
+
+
+def rejection(findings: Mapping[Finding, str], settings: Settings) -> Failure | None:
+    """For the first finding that the settings reject."""
+    for code, seen in findings.items():
+        if code in settings.reject:
+            return Failure(Status.REJECTED, f"the settings reject {code}: {seen}")
+    return None
 
 
 def _explained(failure: Failure, job: Job, candidate: Candidate) -> dict[str, object]:

@@ -43,6 +43,8 @@ _FEWEST_WARM_JUDGES = 3
 _DOUBTFUL_SHARE = 0.1
 # So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
 _DOUBTFUL_SPREAD = 1.5
+# A result's name for each use of a seat. The rest of a job's time here counts as its start.
+_USES = {"check": "shared", "time": "exclusive", "waiting": "waiting"}
 
 
 class DeviceWorker:
@@ -63,38 +65,34 @@ class DeviceWorker:
 
     def run(self, state: JobState, cancellation: Cancellation) -> Outcome:
         began = time.monotonic()
+        seats: list[Seat] = []
         outcome = self._adapter.judge(
-            state, lambda job: self._run(state.replace(job=job), cancellation)
+            state, lambda job: self._examine(state.replace(job=job), cancellation, seats)
         )
-        stages_s = dict(outcome.result.stages_s)
-        # Choosing sizes, and any earlier examination at other ones, count as checking.
-        earlier_s = time.monotonic() - began - sum(stages_s.values())
-        stages_s["check"] = stages_s.get("check", 0) + earlier_s
+        self._host.cache.prune_when_due(state.job.settings.cache_limit_gib)
+        parts = {name: sum(one.seconds[use] for one in seats) for name, use in _USES.items()}
+        stages_s = {"start": time.monotonic() - began - sum(parts.values())} | parts
         return outcome.replace(result=outcome.result.replace(stages_s=stages_s))
 
-    def _run(self, state: JobState, cancellation: Cancellation) -> Outcome:
-        job, began = state.job, time.monotonic()
+    def _examine(self, state: JobState, cancellation: Cancellation, seats: list[Seat]) -> Outcome:
+        """Adds each seat that it has used to `seats`."""
+        job = state.job
         # Timing on the CPU needs every core quiet, so there a timed job has no neighbours at all.
         alone = job.kind.is_host and job.kind.can_time and job.settings.timing
         judged, seat = self._judge(state, cancellation, alone=alone)
-        is_shared = Finding.GPU_SHARED in judged.outcome.result.findings
-        self._has_outsider &= is_shared or not judged.outcome.result.passed
+        seats.append(seat)
+        first = judged.outcome.result
+        is_shared = Finding.GPU_SHARED in first.findings
+        self._has_outsider &= is_shared or not first.passed
         may_be_ours = is_shared and seat.had_company and not self._has_outsider
-        if not alone and (may_be_ours or _is_in_doubt(judged, seat, job)):
-            first = judged.outcome.result
-            judged, seat = self._judge(state, cancellation, alone=True)
-            self._has_outsider = Finding.GPU_SHARED in judged.outcome.result.findings
-            seen = " ".join([first.status, *first.findings, first.reason]).strip()
-            log = f"--- judged again alone, after: {seen} ---\n{judged.outcome.log}"
-            judged = judged.replace(outcome=judged.outcome.replace(log=log))
-        self._host.cache.prune_when_due(job.settings.cache_limit_gib)
-        parts = {
-            "check": seat.seconds["shared"],
-            "time": seat.seconds["exclusive"],
-            "waiting": seat.seconds["waiting"],
-        }
-        stages_s = {"start": time.monotonic() - began - sum(parts.values())} | parts
-        return judged.outcome.replace(result=judged.outcome.result.replace(stages_s=stages_s))
+        if alone or not (may_be_ours or _is_in_doubt(judged, seat, job)):
+            return judged.outcome
+        judged, seat = self._judge(state, cancellation, alone=True)
+        seats.append(seat)
+        self._has_outsider = Finding.GPU_SHARED in judged.outcome.result.findings
+        seen = " ".join([first.status, *first.findings, first.reason]).strip()
+        log = f"--- judged again alone, after: {seen} ---\n{judged.outcome.log}"
+        return judged.outcome.replace(log=log)
 
     def audit(self, job: Job) -> Audit:
         return self._adapter.audit(job.replace(kind=self.hardware.kind), self._audit)

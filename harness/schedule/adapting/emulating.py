@@ -4,6 +4,7 @@ from harness.core.findings import Finding
 from harness.core.hardware import DeviceKind
 from harness.core.jobs import Job
 from harness.core.records import Outcome, Status
+from harness.judge.outcome import rejection
 from harness.schedule.adapting.shrinking import Judge, Shrinker, without_verdict
 from harness.schedule.work import JobState
 
@@ -44,8 +45,8 @@ def emulate(state: JobState, judge: Judge, shrinker: Shrinker, *, has_nvcc: bool
         unseen = "nvcc has not seen it" if result.build and not has_nvcc else ""
         notes = ["the CPU stood in for an H100", unseen, remark if result.correct else ""]
         findings[Finding.EMULATED] = "; ".join(filter(None, notes))
-        if status is Status.CORRECT and Finding.EMULATED in settings.reject:
-            status, reason = Status.REJECTED, f"the settings reject emulated: {notes[0]}"
+        if status is Status.CORRECT and (rejected := rejection(findings, settings)):
+            status, reason = rejected.status, rejected.reason
     build_s = round(result.build_s + sum(build.seconds for build in state.builds), 3)
     result = result.replace(status=status, reason=reason, findings=findings, build_s=build_s)
     return outcome.replace(result=result)
