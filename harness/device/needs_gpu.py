@@ -11,6 +11,8 @@ _GPU_WORDS = re.compile(r"\b(cuda|gpu|nvidia|accelerator)\b", re.IGNORECASE)
 _DEVICE_QUERY = re.compile(
     r"(is_|has_|have_|use_)?(cuda|gpu|cpu)(_available)?|is_available|device_count", re.IGNORECASE
 )
+# A compiler needs no GPU, though its errors are in `cuda.cu`.
+_FAILED_BUILD = "Error building extension"
 _USERS_MODULES = ("problem", "solution")
 
 
@@ -19,7 +21,8 @@ def needs_gpu(error: BaseException) -> bool:
         return True
     if not isinstance(error, RuntimeError | AssertionError | TypeError):
         return False
-    if not _GPU_WORDS.search(str(error).partition("\n")[0]):
+    message = str(error).partition("\n")[0]
+    if message.startswith(_FAILED_BUILD) or not _GPU_WORDS.search(message):
         return False
     if error.__context__ and needs_gpu(error.__context__):
         return True

@@ -36,7 +36,14 @@ def prebuild():
 
 
 @pytest.mark.parametrize(
-    "text", ["def (", "x = 1", "import invented", solution(top=BUILDS % "nothing")]
+    "text",
+    [
+        "def (",
+        "x = 1",
+        "import invented",
+        solution(top=BUILDS % "nothing"),
+        pytest.param(solution(top=BUILDS % "cuda"), id="an error that names CUDA"),
+    ],
 )
 def test_what_the_cpu_can_decide_ends_here(prebuild, text):
     outcome = prebuild(text)
