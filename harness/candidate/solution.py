@@ -152,7 +152,7 @@ class Solution:
             flags=flags.current() if request.watch else {},
             called=sorted(activity.called | self._extensions.opaque) if request.watch else [],
         )
-        device.make_room(inputs.storages + done.outputs.tensors)
+        device.make_room(inputs.storages, done.outputs.tensors)
         del done
         if guards:
             guards.breach()  # Lets go of the blocks of this call.

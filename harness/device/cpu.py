@@ -64,7 +64,7 @@ class Cpu:
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         pass
 
-    def make_room(self, tensors: list[torch.Tensor]) -> None:
+    def make_room(self, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
         """Nothing is held."""
 
     def synchronize(self) -> None:

@@ -43,7 +43,7 @@ class Device(Protocol):
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         """Keep a timed call's tensors for a while, so that later calls get other addresses."""
 
-    def make_room(self, tensors: list[torch.Tensor]) -> None:
+    def make_room(self, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
         """Get the memory for holding many like these now, so that no timed call waits for it."""
 
     def synchronize(self) -> None:

@@ -159,7 +159,7 @@ class Pair:
             watch=watch,
             parts=list(expected.call.outputs.rebuild()) if context.settings.backward else [],
         )
-        context.device.make_room(inputs.storages + expected.call.outputs.tensors)
+        context.device.make_room(inputs.storages, expected.call.outputs.tensors)
         context.device.trim()
         began = perf_counter()
         returned = self.candidate.ask(request, Returned, self._watchdog.for_call(expected.call.ms))

@@ -57,6 +57,9 @@ class Cuda:
         self._random = random.Random()
         self._held: list[list[torch.Tensor]] = []
         self._has_room = False
+        self._output_sizes: list[int] = []
+        self._given_back: list[int] = []
+        """The sizes of the outputs for which `trim` has left the allocator no memory."""
         self._total_bytes = card.total_memory
         self._joined = self._driver.create_event(timed=False)
         self._stream = 0
@@ -74,6 +77,8 @@ class Cuda:
 
     def start(self, cold: bool) -> None:
         self._stream = torch.cuda.current_stream().cuda_stream
+        _cache_blocks(self._given_back)
+        self._given_back = []
         torch.cuda.synchronize()
         if cold:
             self._driver.reset_persisting_l2()
@@ -103,18 +108,17 @@ class Cuda:
         while len(self._held) > min(_HELD_CALLS, _HELD_BYTES // max(size, 1)):
             self._held.pop(self._random.randrange(len(self._held)))
 
-    def make_room(self, tensors: list[torch.Tensor]) -> None:
+    def make_room(self, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
         """`cudaMalloc` can take 50 ms while another process starts, and that would be timed."""
-        sizes = [tensor.nbytes for tensor in tensors]
+        self._output_sizes = [tensor.nbytes for tensor in outputs]
+        sizes = [tensor.nbytes for tensor in inputs] + self._output_sizes
         calls = min(_HELD_CALLS, _HELD_BYTES // max(sum(sizes), 1))
         if calls and not self._has_room:
             small, large = (
                 (calls + 1) * sum(size for size in sizes if (size > _SMALL_BLOCK_BYTES) == is_large)
                 for is_large in (False, True)
             )
-            blocks = [large] + [_SMALL_BLOCK_BYTES] * (small // _SMALL_BLOCK_BYTES + 2)
-            with contextlib.suppress(torch.OutOfMemoryError):  # They stay in the allocator's cache.
-                _ = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in blocks]
+            _cache_blocks([large] + [_SMALL_BLOCK_BYTES] * (small // _SMALL_BLOCK_BYTES + 2))
         self._has_room = True
 
     def synchronize(self) -> None:
@@ -173,6 +177,7 @@ class Cuda:
             self._held.clear()
             if always or reserved - self._bytes("allocated")["current"] > free:
                 self._has_room &= not always
+                self._given_back = [] if always else self._output_sizes
                 torch.cuda.empty_cache()
 
     def is_shared(self) -> bool:
@@ -191,3 +196,9 @@ class Cuda:
     def _bytes(self, kind: str) -> dict[str, int]:
         counts: dict[str, int] = torch.cuda.memory_stats_as_nested_dict()[f"{kind}_bytes"]["all"]
         return counts
+
+
+def _cache_blocks(sizes: list[int]) -> None:
+    """They stay in the allocator's cache, for the tensors that come next."""
+    with contextlib.suppress(torch.OutOfMemoryError):
+        _ = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in sizes]
