@@ -13,7 +13,7 @@ from harness.judge.solution.budget import is_too_slow
 # Of the timing budget. The trials have warmed both sides already.
 _WARM_UP_SHARE = 0.02
 # Ten samples can agree by chance. Take this many, if they come within this time.
-_PLENTY, _PLENTY_S = 30, 0.25
+_PLENTY, _PLENTY_S = 20, 0.25
 # Below this time the timer's resolution is over 1%, and hundreds of samples would gain little.
 _SHORT_MS = 0.01
 _FEWEST, _FEWEST_IF_SLOW = 3, 2

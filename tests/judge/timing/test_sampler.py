@@ -33,7 +33,7 @@ def noisy(share):
 
 
 def test_steady_times_stop_early_but_not_at_the_first_agreement():
-    assert len(sampled(itertools.repeat((0.01, 0.01)))[0].taken) == 30
+    assert len(sampled(itertools.repeat((0.01, 0.01)))[0].taken) == 20
     assert len(sampled(itertools.repeat((100, 100)))[0].taken) == 10
 
 
