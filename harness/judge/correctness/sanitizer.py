@@ -11,6 +11,7 @@ from harness.core.jobs import Source
 from harness.core.records import Failure, Kernel, Status
 from harness.judge.comparison.checker import Checker
 from harness.judge.correctness.trials import run_trials
+from harness.judge.footprint import reserve_memory
 from harness.judge.outcome import Evidence
 from harness.judge.pair import Pair
 from harness.judge.reference import trials
@@ -68,6 +69,7 @@ def locate_fault(pair: Pair, trial: trials.Trial) -> list[str]:
         return []
 
     def call(again: Pair) -> None:
+        reserve_memory(context)
         with context.link.using("shared"):
             again.call(context.reference.attempt(again.model, trial))
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from harness.judge.reference.trials import Trial
 
 _BAD_ADDRESS = re.compile(r"illegal memory access|misaligned address")
 # Only a quick solution is called again, and it gets only so long.
-_QUICK_MS, _REPEATS_S = 500, 5
+_QUICK_MS, _REPEATS_S = 50, 5
 
 
 def investigate(pair: Pair, failure: Failure) -> None:
@@ -42,8 +43,17 @@ def investigate(pair: Pair, failure: Failure) -> None:
             if failure.evidence.max_abs_error is not None and pair.latest_ms < _QUICK_MS:
                 said[:0] = _variation(pair, failed.trial)
         elif _BAD_ADDRESS.search(failure.reason):
-            pair.candidate.stop()
+            _give_up_memory(pair, failure)
             said[:0] = locate_fault(pair, failed.trial)
+
+
+def _give_up_memory(pair: Pair, failure: Failure) -> None:
+    """The sanitizer takes seconds to start, and other jobs can use the card meanwhile."""
+    pair.candidate.stop()
+    pair.transport.release()
+    traceback.clear_frames(failure.__traceback__)  # They hold the tensors of the call.
+    pair.context.device.trim(always=True)
+    pair.context.link.reserve(0)
 
 
 @contextlib.contextmanager
