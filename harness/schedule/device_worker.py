@@ -39,6 +39,8 @@ _FEWEST_LANES, _MOST_LANES = 2, 12
 # Each lane has two processes with a CUDA context each, and should leave most memory to the jobs.
 _BYTES_PER_LANE = 6 * GIB
 _FEWEST_WARM_JUDGES = 3
+# What `judge.footprint` comes to, if the outputs are as large as the inputs.
+_BYTES_PER_INPUT_BYTE = 11
 # A failure is in doubt if neighbours ran beside the job for this share of its time limit.
 _DOUBTFUL_SHARE = 0.1
 # So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
@@ -111,7 +113,8 @@ class DeviceWorker:
     def _judge(
         self, state: JobState, cancellation: Cancellation, *, alone: bool
     ) -> tuple[Judged, Seat]:
-        with self._sharing.seat(cancellation, alone=alone) as seat:
+        likely_bytes = _BYTES_PER_INPUT_BYTE * state.input_bytes
+        with self._sharing.seat(cancellation, alone=alone, likely_bytes=likely_bytes) as seat:
             if alone and not self.hardware.kind.is_host:
                 self._judges.close_idle()  # They hold memory too.
             try:

@@ -221,7 +221,7 @@ class Queue:
         """Gives the job to another worker, or else ends it."""
         with self._changed:
             earlier = stage.outages.get(worker)
-            if not (earlier or revived):
+            if not (earlier or revived or self._closed):
                 _LOG.warning("%s; it is out of the pool for now", reason)
             confirmed = revived or bool(earlier and earlier.confirmed)
             stage.outages[worker] = _Outage(reason, time.monotonic(), confirmed)

@@ -20,6 +20,9 @@ from harness.schedule.work import Cancellation
 _RESERVABLE_SHARE = 0.8
 # A job that needs less than this share does not queue for memory behind a large one.
 _SMALL_SHARE = 0.02
+# A large job starts its processes only if those ahead need no more than this many cards.
+# Any sooner, its two CUDA contexts would only take memory from them.
+_CARDS_AHEAD = 2
 # Checking takes about as long for one job as for several, so a few wait until more have come.
 _SMALLEST_GROUP = 6
 
@@ -33,9 +36,11 @@ class Sharing:
         self.order = itertools.count()
 
     @contextlib.contextmanager
-    def seat(self, cancellation: Cancellation, *, alone: bool) -> Iterator["Seat"]:
+    def seat(
+        self, cancellation: Cancellation, *, alone: bool, likely_bytes: int = 0
+    ) -> Iterator["Seat"]:
         """A job's place on the device. With `alone`, it waits until all earlier jobs have left."""
-        seat = Seat(self, cancellation, alone)
+        seat = Seat(self, cancellation, alone, min(likely_bytes, self.capacity_bytes))
         with contextlib.ExitStack() as stack:
             stack.enter_context(cancellation.stopping(self._wake))
             with self.changed:
@@ -47,8 +52,16 @@ class Sharing:
                 stack.enter_context(lock(f"{self.hardware.uuid}.memory"))
             yield seat
 
+    def is_small(self, size_bytes: int) -> bool:
+        return size_bytes <= _SMALL_SHARE * self.capacity_bytes
+
     def _may_sit(self, seat: "Seat") -> bool:
         earlier = self.seats[: self.seats.index(seat)]
+        ahead_bytes = sum(one.needed_bytes for one in earlier)
+        if ahead_bytes > _CARDS_AHEAD * self.capacity_bytes and not self.is_small(
+            seat.needed_bytes
+        ):
+            return False
         if not (earlier if seat.alone else any(one.alone for one in earlier)):
             seat.had_company = bool(earlier)
             for one in earlier:
@@ -70,8 +83,12 @@ class Sharing:
 class Seat:
     """One thread uses it. Its waits raise `Cancelled`."""
 
-    def __init__(self, sharing: Sharing, cancellation: Cancellation, alone: bool) -> None:
+    def __init__(
+        self, sharing: Sharing, cancellation: Cancellation, alone: bool, likely_bytes: int
+    ) -> None:
         self.alone = alone
+        self.needed_bytes = likely_bytes
+        """The memory that it last asked for, or a guess until it has asked."""
         self.had_company = False
         """Whether any other job has had a seat at the same time."""
         self.beside_others_s = 0.0
@@ -115,10 +132,15 @@ class Seat:
             finally:
                 self._wanted = "none"
                 sharing.changed.notify_all()
+        began = sharing.now()
         if access == "exclusive":
             self._locks.enter_context(locks.exclusive(hardware.uuid))
         elif not hardware.kind.is_host:
             self._locks.enter_context(locks.shared(hardware.uuid))
+        with sharing.changed:  # That was a wait for other runs, and no use of the device.
+            waited_s = sharing.now() - began
+            self.seconds["waiting"] += waited_s
+            self.seconds[access] -= waited_s
 
     def reserve(self, size_bytes: int) -> None:
         """Gives up its reservation, and waits for this one. Nobody waits while holding any."""
@@ -126,18 +148,18 @@ class Seat:
         size_bytes = min(size_bytes, sharing.capacity_bytes)
 
         def fits() -> bool:
-            if size_bytes <= _SMALL_SHARE * sharing.capacity_bytes:
+            if sharing.is_small(size_bytes):
                 return True
-            large = _SMALL_SHARE * sharing.capacity_bytes
             others = self._others()
-            used = sum(one.reserved_bytes for one in others if one.reserved_bytes > large)
+            sizes = (one.reserved_bytes for one in others)
+            used = sum(size for size in sizes if not sharing.is_small(size))
             ahead = any(
                 one._memory_asked is not None and one._memory_asked < place for one in others
             )
             return not ahead and used + size_bytes <= sharing.capacity_bytes
 
         with sharing.changed:
-            self.reserved_bytes = 0
+            self.reserved_bytes, self.needed_bytes = 0, size_bytes
             place = self._memory_asked = next(sharing.order)
             sharing.changed.notify_all()
             try:

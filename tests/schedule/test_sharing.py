@@ -14,13 +14,13 @@ CARD = Hardware(device="cuda:0", name="Card", uuid="GPU-scripted", memory_bytes=
 
 
 class Job:
-    def __init__(self, sharing, alone):
+    def __init__(self, sharing, **place):
         self.sharing, self.cancellation = sharing, Cancellation()
         self._thread, self._stack = concurrent.futures.ThreadPoolExecutor(1), contextlib.ExitStack()
-        self.seated = self._start(self._sit, alone)
+        self.seated = self._start(self._sit, place)
 
-    def _sit(self, alone):
-        self.seat = self._stack.enter_context(self.sharing.seat(self.cancellation, alone=alone))
+    def _sit(self, place):
+        self.seat = self._stack.enter_context(self.sharing.seat(self.cancellation, **place))
 
     def _start(self, action, *arguments):
         """Returns once the action has ended or is waiting."""
@@ -51,8 +51,8 @@ def clock():
 def join(clock):
     sharing, jobs = Sharing(CARD, now=lambda: clock[0]), []
 
-    def joined(alone=False):
-        jobs.append(Job(sharing, alone))
+    def joined(alone=False, likely_bytes=0):
+        jobs.append(Job(sharing, alone=alone, likely_bytes=likely_bytes))
         return jobs[-1]
 
     yield joined
@@ -117,6 +117,18 @@ def test_memory_is_granted_in_order_and_small_jobs_pass(join):
     assert granted(everything) and huge.seat.has_all_memory
     huge.leave()
     assert granted(behind)
+
+
+def test_a_large_job_starts_only_when_its_turn_is_near(join):
+    *near, far, farther = (join(likely_bytes=10**6) for _ in range(5))
+    tiny = join(likely_bytes=10)
+    assert all(granted(job.seated) for job in (*near, tiny))
+    assert not far.seated.done()
+    near[0].leave()
+    assert granted(far.seated)
+    assert not farther.seated.done()
+    assert granted(near[1].reserve(0))
+    assert granted(farther.seated)
 
 
 def test_a_job_that_is_judged_again_has_the_card_to_itself(join):
