@@ -48,7 +48,10 @@ def verdicts(folder):
 
 
 def test_two_nodes_give_every_verdict_though_one_is_killed(tmp_path):
-    suite(tmp_path, **{name: text for name, (text, _) in SOLUTIONS.items()})
+    killed = tmp_path / "killed"
+    waits = solution(top=f"while not os.path.exists({str(killed)!r}): time.sleep(0.1)")
+    solutions = SOLUTIONS | {"yet_to_end": (waits, "pass")}
+    suite(tmp_path, **{name: text for name, (text, _) in solutions.items()})
     with started_cluster() as cluster:
         second = cluster.add_node(**NODE)
         with subprocess.Popen(
@@ -57,9 +60,10 @@ def test_two_nodes_give_every_verdict_though_one_is_killed(tmp_path):
             stored = tmp_path / "out/results.jsonl"
             eventually(lambda: stored.exists() and stored.read_text().count("\n") >= 3, 300)
             cluster.remove_node(second, allow_graceful=False)
-            assert stored.read_text().count("\n") < len(SOLUTIONS)
+            assert run.poll() is None
+            killed.touch()
             assert run.wait(300) == 0
-    assert verdicts(tmp_path / "out") == {name: status for name, (_, status) in SOLUTIONS.items()}
+    assert verdicts(tmp_path / "out") == {name: status for name, (_, status) in solutions.items()}
 
 
 def test_ray_local_starts_a_cluster_and_leaves_no_folder(tmp_path):
