@@ -1,7 +1,9 @@
 """The reference's first call, which shows how much of a card's memory the job will need."""
 
+from harness.core.records import Failure, Status
+from harness.judge.comparison import tolerance
 from harness.judge.context import Context
-from harness.judge.correctness.variation import require_finite
+from harness.judge.reference.model import Expected
 from harness.judge.reference.trials import FIRST
 from harness.runtime.weights import weights
 
@@ -22,7 +24,7 @@ def _footprint(context: Context) -> int:
     context.link.reserve(4 * context.request.input_bytes)
     with context.link.using("shared"):
         expected = context.reference.expect(context.reference.fresh(), FIRST)
-        require_finite(expected)
+        _require_finite(expected)
     inputs = sum(storage.nbytes for storage in expected.inputs.storages)
     outputs = sum(tensor.nbytes for tensor in expected.call.outputs.tensors)
     model = sum(tensor.nbytes for tensor in weights(expected.model).values())
@@ -32,3 +34,14 @@ def _footprint(context: Context) -> int:
     held = min(_HELD_CALLS * (inputs + outputs), _MOST_HELD_BYTES)
     # The draw and its shared copy; a call on each side; a rerun in float64, at twice the size.
     return 2 * inputs + outputs + 4 * call + 4 * model + held
+
+
+def _require_finite(expected: Expected) -> None:
+    floats = [
+        one for one in expected.call.produced.values() if tolerance.is_inexact(one) and one.numel()
+    ]
+    if floats and all(tolerance.non_finite_share(one) == 1 for one in floats):
+        reason = (
+            "every value that the reference gives is NaN or infinite, so a match proves nothing"
+        )
+        raise Failure(Status.PROBLEM_ERROR, reason)

@@ -3,7 +3,6 @@
 from torch import Tensor
 
 from harness.core.findings import Finding
-from harness.core.records import Failure, Status
 from harness.judge.comparison import custom, tolerance
 from harness.judge.context import Context
 from harness.judge.outcome import Evidence
@@ -11,17 +10,6 @@ from harness.judge.reference.model import Expected
 from harness.judge.reference.trials import Trial
 
 _DRAWS = 10
-
-
-def require_finite(expected: Expected) -> None:
-    floats = [
-        one for one in expected.call.produced.values() if tolerance.is_inexact(one) and one.numel()
-    ]
-    if floats and all(tolerance.non_finite_share(one) == 1 for one in floats):
-        reason = (
-            "every value that the reference gives is NaN or infinite, so a match proves nothing"
-        )
-        raise Failure(Status.PROBLEM_ERROR, reason)
 
 
 def check_variation(context: Context) -> Evidence:
