@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 from scripted_cards import ScriptedActor, job
 from support import COMMAND, ROOT, cli, eventually, judging, read_records, solution, suite
@@ -47,6 +48,11 @@ def verdicts(folder):
     return {record["solution"]: record["status"] for record in read_records(folder)}
 
 
+def actors_on(node):
+    workers = psutil.Process(node.all_processes["raylet"][0].process.pid).children()
+    return sum("StageActor" in " ".join(one.cmdline()) for one in workers)
+
+
 def test_two_nodes_give_every_verdict_though_one_is_killed(tmp_path):
     killed = tmp_path / "killed"
     waits = solution(top=f"while not os.path.exists({str(killed)!r}): time.sleep(0.1)")
@@ -59,6 +65,7 @@ def test_two_nodes_give_every_verdict_though_one_is_killed(tmp_path):
         ) as run:
             stored = tmp_path / "out/results.jsonl"
             eventually(lambda: stored.exists() and stored.read_text().count("\n") >= 3, 300)
+            assert [actors_on(node) for node in (cluster.head_node, second)] == [2, 2]
             cluster.remove_node(second, allow_graceful=False)
             assert run.poll() is None
             killed.touch()

@@ -60,13 +60,11 @@ class RayPool:
 
         def worker(node: dict[str, Any], target: Hardware | None) -> RemoteWorker:
             has_gpu = on_gpus and not target
-            # Softly: if the node is lost, the actor may come back on another.
-            place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
             options = {"num_cpus": 0, "num_gpus": int(has_gpu), "max_concurrency": _MOST_CALLS}
-            kind: Any = ray.remote(scheduling_strategy=place, **options)(actor)  # type: ignore[call-overload]
+            kind: Any = ray.remote(**options)(actor)  # type: ignore[call-overload]
             builds = jobs or max(int(node["Resources"].get("CPU", 1)), 1)
             arguments = "cuda" if has_gpu else "cpu", cache, builds, target
-            self._workers.append(RemoteWorker(lambda: kind.remote(*arguments)))
+            self._workers.append(RemoteWorker(lambda: _on(node, kind).remote(*arguments)))
             return self._workers[-1]
 
         judges = [worker(node, None) for node in (gpus if on_gpus else cpus)]
@@ -127,6 +125,16 @@ class RemoteWorker:
                     ray.kill(actor)
             last_line = str(error).strip().rpartition("\n")[2]
             raise WorkerDown(f"a node of the cluster failed: {last_line}") from error
+
+
+def _on(node: dict[str, Any], kind: Any) -> Any:
+    """If the node is lost, the actor may come back on another.
+
+    Until then the choice is strict: Ray otherwise puts an actor that reserves nothing anywhere.
+    """
+    alive = {one["NodeID"] for one in ray.nodes() if one["Alive"]}
+    place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=node["NodeID"] not in alive)
+    return kind.options(scheduling_strategy=place)
 
 
 def _revive_all(workers: list[RemoteWorker]) -> list[Description]:
