@@ -128,9 +128,9 @@ class RemoteWorker:
 
 
 def _on(node: dict[str, Any], kind: Any) -> Any:
-    """If the node is lost, the actor may come back on another.
+    """The actor class, set to start on this node, or on any other once this one is lost.
 
-    Until then the choice is strict: Ray otherwise puts an actor that reserves nothing anywhere.
+    A soft preference alone would not do: Ray ignores it for an actor that reserves no resources.
     """
     alive = {one["NodeID"] for one in ray.nodes() if one["Alive"]}
     place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=node["NodeID"] not in alive)
