@@ -23,6 +23,11 @@ def is_too_slow(ref_ms: float, new_ms: float, settings: Settings) -> bool:
     return budget_s is not None and far_slower and _USUAL_CALLS * new_ms > budget_s * 1e3
 
 
+def slack(ref_ms: float, new_ms: float, settings: Settings) -> float:
+    """How many times less precise its speedup may be, for being far slower than the reference."""
+    return 1 if settings.slow_budget_s is None else max(new_ms / ref_ms / _FAR_SLOWER, 1)
+
+
 class Watchdog:
     """Stops a call that is bound to end in a timeout, so that it does not hold up the card.
 

@@ -20,7 +20,7 @@ from harness.judge.timing.baselines import Baselines, prepare_baselines
 from harness.judge.timing.peak_rates import PeakRates
 from harness.judge.timing.profile import profile, sample_of
 from harness.judge.timing.roofline import count_cost
-from harness.judge.timing.sampler import Sample, Samples, has_converged, noise, take_samples
+from harness.judge.timing.sampler import Sample, Samples, has_converged, noise, take_undisturbed
 from harness.runtime import flags
 
 # Writes that stay in the cache can beat the memory limit a little, but not by this much.
@@ -49,13 +49,14 @@ def measure(pair: Pair, checker: Checker) -> Timed:
         context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
         bytes_per_ms = rates.bytes_per_ms()
 
-        calls, shared_at_first = _TimedCalls(pair, checker, baselines), device.is_shared()
-        samples = take_samples(calls.take, context.settings, lambda: pair.candidate.spent_s)
-        throttling, shared_at_last = device.throttling(), device.is_shared()
-        shared = shared_at_first if shared_at_first == shared_at_last else device.is_shared()
+        calls, candidate = _TimedCalls(pair, checker, baselines), pair.candidate
+        samples = take_undisturbed(
+            calls.take, device.is_shared, context.settings, lambda: candidate.spent_s
+        )
+        throttling = device.throttling()
 
         def may_be_shared() -> bool:
-            return shared or any(device.is_shared() for _ in range(_PROBES_IN_DOUBT))
+            return samples.shared or any(device.is_shared() for _ in range(_PROBES_IN_DOUBT))
 
         clock_check.require_honest_clock(samples.taken, calls.take, may_be_shared, bytes_per_ms)
         profiled = profile(pair, checker)
@@ -67,7 +68,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
         context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
         roofline = cost.roofline(rates, tf32=tf32 and not device.kind.is_host)
 
-    findings = _noise_findings(samples, context, throttling, shared=shared)
+    findings = _noise_findings(samples, context, throttling)
     if not device.kind.is_host and roofline.least_ms > _IMPLAUSIBLE_SHARE * median(timing.new_ms):
         findings[Finding.BELOW_LIMIT] = (
             f"the {roofline.bound} limit is {duration(roofline.least_ms)}"
@@ -104,13 +105,11 @@ class _TimedCalls:
         return sample_of(expected, checked, baselines_ms)
 
 
-def _noise_findings(
-    samples: Samples, context: Context, throttling: str, *, shared: bool
-) -> dict[Finding, str]:
+def _noise_findings(samples: Samples, context: Context, throttling: str) -> dict[Finding, str]:
     findings = {}
     if throttling:
         findings[Finding.THROTTLED] = f"the card was slowed by {throttling}"
-    if shared:
+    if samples.shared:
         findings[Finding.GPU_SHARED] = "another process was running work on the card"
     if not (samples.too_slow or has_converged(samples.taken, context.settings)):
         margin = noise(samples.taken)

@@ -1,14 +1,14 @@
 """Decides how many samples to take. It sees only numbers, so a script can stand in for a device."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
 from harness.core import stats
 from harness.core.settings.fields import Settings
-from harness.judge.solution.budget import is_too_slow
+from harness.judge.solution.budget import is_too_slow, slack
 
 # Of the timing budget. The trials have warmed both sides already.
 _WARM_UP_SHARE = 0.02
@@ -17,6 +17,8 @@ _PLENTY, _PLENTY_S = 20, 0.25
 # Below this time the timer's resolution is over 1%, and hundreds of samples would gain little.
 _SHORT_MS = 0.01
 _FEWEST, _FEWEST_IF_SLOW = 3, 2
+# A kernel's own times seldom leave this much noise. Stalls do.
+_STALLED_NOISE = 0.15
 
 
 class Sample(NamedTuple):
@@ -35,6 +37,32 @@ class Samples:
     taken: list[Sample]
     too_slow: bool
     """Whether sampling was cut short because the solution is far slower than the reference."""
+    shared: bool = False
+    """Whether another process had work on the device meanwhile."""
+
+
+def take_undisturbed(
+    take: Callable[[], Sample],
+    is_shared: Callable[[], bool],
+    settings: Settings,
+    spent_s: Callable[[], float],
+    now: Callable[[], float] = perf_counter,
+) -> Samples:
+    """Takes the samples once more if they were disturbed, and there is time.
+
+    Jobs open their contexts and construct their models without waiting for the card. Then they
+    wait, so a second attempt has it quiet. That is far cheaper than judging the job again alone.
+    """
+
+    def attempt() -> Samples:
+        at_first = is_shared()
+        samples = take_samples(take, settings, spent_s, now)
+        return replace(samples, shared=at_first if at_first == is_shared() else is_shared())
+
+    first = attempt()
+    if first.too_slow or spent_s() > settings.timeout_s / 4:
+        return first
+    return attempt() if first.shared or noise(first.taken) > _STALLED_NOISE else first
 
 
 def take_samples(
@@ -69,8 +97,9 @@ def noise(samples: Sequence[Sample]) -> float:
 
 
 def has_converged(samples: Sequence[Sample], settings: Settings) -> bool:
-    shorter_ms = min(median(one.ref_ms for one in samples), median(one.new_ms for one in samples))
-    return noise(samples) <= settings.timing_precision * max(_SHORT_MS / shorter_ms, 1)
+    ref_ms, new_ms = median(one.ref_ms for one in samples), median(one.new_ms for one in samples)
+    widening = max(_SHORT_MS / min(ref_ms, new_ms), slack(ref_ms, new_ms, settings))
+    return noise(samples) <= settings.timing_precision * widening
 
 
 def _has_settled(samples: Sequence[Sample]) -> bool:

@@ -6,11 +6,14 @@ import random
 import pytest
 
 from harness.core.settings.config import load_config
-from harness.judge.timing.sampler import Sample, noise, take_samples
+from harness.judge.timing.sampler import Sample, noise, take_undisturbed
 
 
-def sampled(times_ms, overhead_ms=4, config=None, **settings):
-    """`times_ms` gives each call's reference and solution time. Returns the calls made too."""
+def sampled(times_ms, overhead_ms=4, config=None, shared_calls=0, **settings):
+    """`times_ms` gives each call's reference and solution time. Returns the calls made too.
+
+    Another process has work on the device during the first `shared_calls`.
+    """
     times_ms, calls = iter(times_ms), []
 
     def take():
@@ -18,8 +21,9 @@ def sampled(times_ms, overhead_ms=4, config=None, **settings):
         calls.append(Sample(ref_ms, new_ms, 1, 1, {}, ref_ms, new_ms, 0))
         return calls[-1]
 
-    samples = take_samples(
+    samples = take_undisturbed(
         take,
+        lambda: len(calls) < shared_calls,
         load_config(config, settings).base,
         spent_s=lambda: sum(one.new_ms for one in calls) / 1e3,
         now=lambda: sum(one.ref_ms + one.new_ms + overhead_ms for one in calls) / 1e3,
@@ -48,6 +52,32 @@ def test_a_kernel_near_the_timers_resolution_is_not_sampled_past_it():
     short = sampled((0.005 * ref, 0.005 * new) for ref, new in noisy(0.06))[0].taken
     assert 0.01 < noise(short) <= 0.02
     assert len(short) < len(sampled(noisy(0.06))[0].taken)
+
+
+def test_the_slower_a_solution_is_the_less_precise_its_speedup_need_be():
+    def taken(slowdown, **settings):
+        return sampled(((ref / slowdown, new) for ref, new in noisy(0.06)), **settings)[0].taken
+
+    assert noise(taken(4)) <= 0.01 < noise(taken(20)) <= 0.04
+    assert noise(taken(20, slow_budget_s=None)) <= 0.01
+
+
+def test_samples_taken_while_a_neighbour_started_are_taken_again():
+    times = itertools.chain([(1, 3)] * 22, itertools.repeat((1, 1)))
+    samples, _ = sampled(times, shared_calls=30)
+    assert (samples.shared, {one.new_ms for one in samples.taken}) == (False, {1})
+
+
+def test_samples_that_were_stalled_are_taken_again():
+    stalls = [(100, 100), (100, 100), *[(100, 100), (100, 300)] * 5]
+    samples, _ = sampled(itertools.chain(stalls, itertools.repeat((100, 100))))
+    assert {one.new_ms for one in samples.taken} == {100}
+
+
+def test_a_card_that_stays_shared_gets_two_attempts_and_is_said_to_be():
+    quiet, once = sampled(itertools.repeat((1, 1)))
+    shared, twice = sampled(itertools.repeat((1, 1)), shared_calls=10_000)
+    assert (quiet.shared, shared.shared, len(twice)) == (False, True, 2 * len(once))
 
 
 def test_falling_times_are_left_out_as_warm_up():
@@ -80,6 +110,7 @@ def test_what_is_asked_for_by_number_is_all_taken(asked):
     assert len(sampled(itertools.repeat((5, 4000)), **asked)[0].taken) == 10
 
 
-def test_sampling_stops_before_it_would_cause_a_timeout():
-    _, calls = sampled(itertools.repeat((9000, 9000)), timeout_s=100)
+@pytest.mark.parametrize("shared_calls", [0, 100])
+def test_sampling_stops_before_it_would_cause_a_timeout(shared_calls):
+    _, calls = sampled(itertools.repeat((9000, 9000)), shared_calls=shared_calls, timeout_s=100)
     assert len(calls) == 6
