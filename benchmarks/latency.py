@@ -2,8 +2,7 @@
 
     python benchmarks/latency.py [PROBLEMS] [--solutions DIR] [--only GLOB]
 
-Each solution is judged once to fill the cache. It is then timed as the first solution of its
-problem, which needs a new judge, and as a further one.
+Each solution is judged once to fill the cache and warm a judge, and is then timed.
 """
 
 import argparse
@@ -26,15 +25,12 @@ def main() -> None:
             discover([options.problems], options.solutions).only([options.only]).problems
         ):
             for name, path in problem.solutions.items():
-                seconds = []
-                for seed in (0, 1, 1):
-                    began = time.perf_counter()
-                    result = evaluator.evaluate(problem.path, path, seed=seed)
-                    seconds.append(time.perf_counter() - began)
+                evaluator.evaluate(problem.path, path)
+                began = time.perf_counter()
+                result = evaluator.evaluate(problem.path, path)
+                seconds = time.perf_counter() - began
                 print(
-                    f"{problem.name + '/' + name:36} {result.status:8} first {seconds[1]:5.2f} s  "
-                    f"further {seconds[2]:5.2f} s",
-                    flush=True,
+                    f"{problem.name + '/' + name:36} {result.status:8} {seconds:5.2f} s", flush=True
                 )
 
 

@@ -1,13 +1,13 @@
-"""Checks the timing method on a GPU. Every evaluation has a judge and a candidate of its own.
+"""Checks the timing method on a GPU.
 
-python benchmarks/timing.py copies     references against themselves, from 5 µs to 5 ms
+python benchmarks/timing.py copies     references against themselves, 5 µs to 5 ms, in one batch
+python benchmarks/timing.py busy       the bundled CUDA solutions in one batch, and then each alone
 python benchmarks/timing.py slowdown   whether `compare` sees a kernel made 3% slower
 python benchmarks/timing.py repeats [PROBLEM]   ten separate runs of one paired file
 python benchmarks/timing.py fill       the tuned pairwise distance against a plain fill
 """
 
 import argparse
-import itertools
 import subprocess
 import sys
 import tempfile
@@ -17,11 +17,11 @@ from pathlib import Path
 import harness
 from harness.core import bundled
 from harness.core.text import duration
+from harness.problem.discovery import discover
 from harness.problem.sizes import sweep
 from harness.report.comparison import Comparison
 
 PAIRWISE = bundled.PROBLEMS / "pairwise_distance.py"
-SEEDS = itertools.count()
 
 PROBLEM = """
 import torch
@@ -65,21 +65,18 @@ class ModelNew(torch.nn.Module):
 '''
 
 
-def passing(
-    evaluator: harness.Evaluator, problem: str, solution: str | None = None
-) -> harness.Result:
-    result = evaluator.evaluate(problem, solution, seed=next(SEEDS))
+def passing(result: harness.Result) -> harness.Result:
     if not result.passed:
         sys.exit(result.feedback)
     return result
 
 
 def copies(evaluator: harness.Evaluator) -> None:
+    problems = [PROBLEM.format(forward=forward, shape=shape) for forward, shape in COPIES]
+    futures = [[evaluator.submit(problem) for _ in range(4)] for problem in problems]
     speedups = []
-    for forward, shape in COPIES:
-        results = [
-            passing(evaluator, PROBLEM.format(forward=forward, shape=shape)) for _ in range(4)
-        ]
+    for (forward, _), four in zip(COPIES, futures, strict=True):
+        results = [passing(future.result()) for future in four]
         found = [result.timing.speedup for result in results if result.timing]
         listed = "  ".join(f"{one.value:.4f} ±{one.log_margin:.1%}" for one in found)
         print(f"{forward:14} {duration(results[0].ref_ms):>9}  {listed}", flush=True)
@@ -90,12 +87,28 @@ def copies(evaluator: harness.Evaluator) -> None:
     print(f"the farthest speedup is {max(abs(one.value - 1) for one in speedups):.2%} from it")
 
 
+def busy(evaluator: harness.Evaluator) -> None:
+    pairs = [
+        (problem.path, path)
+        for problem in discover([bundled.PROBLEMS]).only(["*/inline", "*/tuned"]).problems
+        for path in problem.solutions.values()
+    ]
+    overlapping = 0
+    for pair, crowded in zip(pairs, evaluator.map(pairs), strict=True):
+        both = passing(crowded), passing(evaluator.evaluate(*pair))
+        one, other = (result.timing.speedup for result in both if result.timing)
+        overlapping += one.low <= other.high and other.low <= one.high
+        times = " and ".join(duration(result.new_ms) for result in both)
+        print(f"{crowded.key!s:36} {times:22} speedups {one.value / other.value - 1:+.1%} apart")
+    print(f"{overlapping} of {len(pairs)} pairs of intervals overlap")
+
+
 def slowdown(evaluator: harness.Evaluator) -> None:
     problem = PROBLEM.format(forward="x + 1", shape="1 << 22")
     answers: dict[str, Counter[str]] = {"unchanged": Counter(), "3% more work": Counter()}
     for _ in range(10):
         before, *later = (
-            passing(evaluator, problem, CHAIN % steps) for steps in (1600, 1600, 1648)
+            passing(evaluator.evaluate(problem, CHAIN % steps)) for steps in (1600, 1600, 1648)
         )
         for counts, after in zip(answers.values(), later, strict=True):
             counts[Comparison(before.key, before, after).change.value] += 1
@@ -128,8 +141,9 @@ def repeats(problem: Path) -> None:
 def fill(evaluator: harness.Evaluator) -> None:
     tuned = (bundled.PROBLEMS.parent / "solutions/pairwise_distance/tuned.py").read_text()
     for n in (512, 4096):
-        floor = passing(evaluator, PROBLEM.format(forward=f"x.new_ones(8, {n}, {n})", shape="1"))
-        result = passing(evaluator, sweep.apply({"num_atoms": n}, PAIRWISE.read_text()), tuned)
+        ones = PROBLEM.format(forward=f"x.new_ones(8, {n}, {n})", shape="1")
+        problem = sweep.apply({"num_atoms": n}, PAIRWISE.read_text())
+        floor, result = (passing(evaluator.evaluate(*pair)) for pair in [(ones,), (problem, tuned)])
         assert result.new_ms and floor.ref_ms
         print(
             f"8 x {n}: {duration(result.new_ms)} against a fill's {duration(floor.ref_ms)}, "
@@ -138,7 +152,7 @@ def fill(evaluator: harness.Evaluator) -> None:
 
 
 def main() -> None:
-    checks = {"copies": copies, "slowdown": slowdown, "fill": fill}
+    checks = {"copies": copies, "busy": busy, "slowdown": slowdown, "fill": fill}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=[*checks, "repeats"])
     parser.add_argument("problem", nargs="?", type=Path, default=PAIRWISE)
