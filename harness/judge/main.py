@@ -16,10 +16,19 @@ from harness.judge.audit import audit
 from harness.judge.context import Context, start_candidate
 from harness.judge.examination import examine
 from harness.judge.link import Link
-from harness.judge.protocol import Audit, Judged, JudgeLost, JudgeRequest, JudgeSetup, Step
+from harness.judge.protocol import (
+    Audit,
+    Calibrated,
+    Judged,
+    JudgeLost,
+    JudgeRequest,
+    JudgeSetup,
+    Step,
+)
 from harness.judge.reference.model import Reference
 from harness.judge.reference.problem import Problem
 from harness.judge.reference.steps import DeviceLost, Steps
+from harness.judge.timing.peak_rates import MEASURING, PeakRates
 from harness.process.channel import Channel, Closed
 from harness.process.worker import Spawner
 from harness.runtime.extensions import Extensions
@@ -56,9 +65,9 @@ class _Judge:
         self._has_loaded = False
 
     def answer(self, request: JudgeRequest) -> Record:
-        reply: Record
+        tasks = {"examine": self._examine, "audit": self._audit, "calibrate": self._calibrate}
         try:
-            reply = self._audit(request) if request.audit else self._examine(request)
+            reply = tasks[request.task](request)
         except MemoryError:
             reply = self._failed(request, Failure(Status.PROBLEM_ERROR, _TOO_LARGE), doubtful=True)
         except Failure as failure:
@@ -78,8 +87,15 @@ class _Judge:
         with self._link.using("shared"):
             return audit(context)
 
+    def _calibrate(self, request: JudgeRequest) -> Calibrated:
+        rates = PeakRates(self._open_device(request), self._setup.hardware.name, self._setup.cache)
+        with self._link.using("exclusive"):
+            self._link.announce(MEASURING)
+            rates.measure_all()
+        return Calibrated()
+
     def _failed(self, request: JudgeRequest, failure: Failure, *, doubtful: bool) -> Record:
-        if request.audit:
+        if request.task == "audit":
             return Audit(flaws={"fails": failure.reason})
         return Judged(outcome=request.job.failed(failure, self._setup.hardware), doubtful=doubtful)
 

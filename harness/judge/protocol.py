@@ -12,6 +12,8 @@ from harness.core.records import Line, Outcome, Record
 Access = Literal["none", "shared", "exclusive"]
 """How a job uses its device: not at all, beside other jobs, or with no other running."""
 Blame = Literal["device", "reference", "solution", "harness"]
+Task = Literal["examine", "audit", "calibrate"]
+"""An audit leaves the job's solution aside. Calibrating runs nothing of the job's at all."""
 
 
 class Machine(Record):
@@ -35,8 +37,7 @@ class JudgeSetup(Record):
 
 class JudgeRequest(Record):
     job: Job
-    audit: bool = False
-    """Check the job's problem, and leave its solution aside."""
+    task: Task = "examine"
     candidate_environment: dict[str, str]
     input_bytes: int
     """A guess, from which to reserve memory for the reference's first call."""
@@ -83,6 +84,10 @@ class Judged(Record):
     """Whether a neighbour's memory or work could have caused it."""
     short_of_memory: bool = False
     """Whether an optional step was left out because it did not fit."""
+
+
+class Calibrated(Record):
+    """The device's peak rates are in the cache."""
 
 
 class JudgeLost(Record):

@@ -1,7 +1,9 @@
 """The second stage: has jobs judged on one device, and decides whose fault a lost judge is."""
 
+import contextlib
 import functools
 import signal
+import threading
 import time
 from typing import TypeVar
 
@@ -15,12 +17,14 @@ from harness.judge.protocol import (
     AccessRequest,
     Audit,
     BuildOrder,
+    Calibrated,
     Granted,
     Judged,
     JudgeLost,
     JudgeRequest,
     MemoryRequest,
     Step,
+    Task,
 )
 from harness.process.channel import Closed
 from harness.schedule import devices
@@ -31,7 +35,8 @@ from harness.schedule.judges import JudgeProcess, Judges
 from harness.schedule.sharing import Seat, Sharing
 from harness.schedule.work import Cancellation, JobState, WorkerDown
 
-Reply = TypeVar("Reply", Judged, Audit)
+Reply = TypeVar("Reply", Judged, Audit, Calibrated)
+_TASKS: dict[type[Record], Task] = {Judged: "examine", Audit: "audit", Calibrated: "calibrate"}
 
 _ATTEMPTS = 3
 _STARTING = Step(name="starting", limit_s=120, blame="device")
@@ -61,6 +66,7 @@ class DeviceWorker:
         self._judges = Judges(host, hardware, max(self.lanes // 2, _FEWEST_WARM_JUDGES))
         # Whether another program is known to use the card. Judging alone cannot cure that.
         self._has_outsider = False
+        self._calibrating, self._is_calibrated = threading.Lock(), False
 
     def revive(self) -> None:
         """The next job shows whether the device answers."""
@@ -79,8 +85,11 @@ class DeviceWorker:
     def _examine(self, state: JobState, cancellation: Cancellation, seats: list[Seat]) -> Outcome:
         """Adds each seat that it has used to `seats`."""
         job = state.job
+        is_timed = job.kind.can_time and job.settings.timing
         # Timing on the CPU needs every core quiet, so there a timed job has no neighbours at all.
-        alone = job.kind.is_host and job.kind.can_time and job.settings.timing
+        alone = job.kind.is_host and is_timed
+        if is_timed and job.settings.sandbox_problems:
+            self._calibrate(job, cancellation)
         judged, seat = self._judge(state, cancellation, alone=alone)
         seats.append(seat)
         first = judged.outcome.result
@@ -95,6 +104,16 @@ class DeviceWorker:
         seen = " ".join([first.status, *first.findings, first.reason]).strip()
         log = f"--- judged again alone, after: {seen} ---\n{judged.outcome.log}"
         return judged.outcome.replace(log=log)
+
+    def _calibrate(self, job: Job, cancellation: Cancellation) -> None:
+        """A confined judge cannot write the cache, so each would measure the peak rates again."""
+        state = JobState(job=job.replace(settings=job.settings.replace(sandbox_problems=False)))
+        with self._calibrating:
+            if not self._is_calibrated:
+                seated = self._sharing.seat(cancellation, alone=job.kind.is_host)
+                with contextlib.suppress(Failure), seated as seat:
+                    self._ask(state, seat, cancellation, Calibrated)
+                self._is_calibrated = True
 
     def audit(self, job: Job) -> Audit:
         return self._adapter.audit(job.replace(kind=self.hardware.kind), self._audit)
@@ -137,7 +156,7 @@ class DeviceWorker:
             avoid = judge.avoid = sorted({*avoid, *judge.avoid})
             request = JudgeRequest(
                 job=job,
-                audit=expected is Audit,
+                task=_TASKS[expected],
                 candidate_environment=self._host.candidate_environment(job.settings)
                 | devices.visibility(self.hardware),
                 input_bytes=state.input_bytes,

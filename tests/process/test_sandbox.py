@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from process import sandbox_probe
 from scripted import refused
-from support import PROBLEM, ROOT, solution, suite, write
+from support import PROBLEM, QUICK, ROOT, solution, suite, write
 
+import harness
 from harness.process.sandbox import policy
 
 pytestmark = pytest.mark.skipif(bool(policy.obstacle()), reason=policy.describe())
@@ -124,6 +125,7 @@ def test_a_machine_that_cannot_confine_is_refused_with_the_cause():
     script = """
 import errno, pyseccomp
 from harness.core.settings.config import load_config
+import harness
 from harness.process.sandbox import policy
 rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)  # landlock_create_ruleset
@@ -157,3 +159,13 @@ for spawner in (one for one in gc.get_objects() if type(one) is Spawner):
 raise SystemExit(said)"""
     result = cpu.evaluate(PROBLEM + asks, solution(), sandbox_problems=True)
     assert "[None, (1, True), (1, True)]" in result.reason
+
+
+def test_confined_problems_share_peak_rates_that_were_measured_without_running_them(tmp_path):
+    trace = tmp_path / "ran unconfined"
+    tries = f"{PROBLEM}\nimport os\nos.system({shlex.join(['touch', str(trace)])!r})\n"
+    options = QUICK | {"device": "cpu", "cache": tmp_path / "cache", "sandbox_problems": True}
+    with harness.Evaluator(**options) as evaluator:
+        one, other = evaluator.map([(f"{tries}# {name}", solution()) for name in "ab"])
+    assert one.limit == other.limit and one.limit.memory_ms > 0
+    assert not trace.exists()

@@ -13,11 +13,10 @@ from harness.judge.comparison.checker import Checker
 from harness.judge.context import Context
 from harness.judge.outcome import Evidence, Measurements
 from harness.judge.pair import Pair
-from harness.judge.protocol import Step
 from harness.judge.reference.trials import Trial
 from harness.judge.timing import clock_check
 from harness.judge.timing.baselines import Baselines, prepare_baselines
-from harness.judge.timing.peak_rates import PeakRates
+from harness.judge.timing.peak_rates import MEASURING, PeakRates
 from harness.judge.timing.profile import profile, sample_of
 from harness.judge.timing.roofline import count_cost
 from harness.judge.timing.sampler import Sample, Samples, has_converged, noise, take_undisturbed
@@ -25,7 +24,6 @@ from harness.runtime import flags
 
 # Writes that stay in the cache can beat the memory limit a little, but not by this much.
 _IMPLAUSIBLE_SHARE = 2.0
-_MEASURING_S = 600
 _PROBES_IN_DOUBT = 10
 
 
@@ -46,7 +44,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
     with context.link.using("exclusive"):
         key = "cost", context.settings.precision
         cost = context.problem.remember(key, lambda: count_cost(context))
-        context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
+        context.link.announce(MEASURING)
         bytes_per_ms = rates.bytes_per_ms()
 
         calls, candidate = _TimedCalls(pair, checker, baselines), pair.candidate
@@ -65,7 +63,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
         timing = _timing([*samples.taken, *spare], context)
         clock_check.require_consistent_profile(profiled.returned, timing, may_be_shared)
         tf32 = profiled.returned.flags.get("cuda.matmul.fp32_precision") == "tf32"
-        context.link.announce(Step(name="measuring the device", limit_s=_MEASURING_S))
+        context.link.announce(MEASURING)
         roofline = cost.roofline(rates, tf32=tf32 and not device.kind.is_host)
 
     findings = _noise_findings(samples, context, throttling)

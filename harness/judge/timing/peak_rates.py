@@ -12,8 +12,11 @@ from harness.core.files import replacing
 from harness.core.jobs import digest
 from harness.core.settings.fields import GIB, MIB
 from harness.device import Device
+from harness.judge.protocol import Step
 from harness.runtime import flags
 
+DTYPES = ("float16", "bfloat16", "float32", "float64")
+MEASURING = Step(name="measuring the device", limit_s=600)
 _REPEATS = 7
 
 
@@ -21,6 +24,12 @@ class PeakRates:
     def __init__(self, device: Device, hardware_name: str, cache: Path) -> None:
         self._device = device
         self._folder = cache / "ceilings" / digest(hardware_name, str(torch.__version__))
+
+    def measure_all(self) -> None:
+        self.launch_ms()
+        self.bytes_per_ms()
+        for arithmetic in DTYPES if self._device.kind.is_host else (*DTYPES, "tf32"):
+            self.flops_per_ms(arithmetic)
 
     def launch_ms(self) -> float:
         def measure() -> float:

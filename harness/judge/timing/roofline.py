@@ -16,11 +16,9 @@ from harness.judge.context import Context
 from harness.judge.profiling.operators import OperatorTimer
 from harness.judge.reference.steps import ReferenceFails
 from harness.judge.reference.trials import FIRST
-from harness.judge.timing.peak_rates import PeakRates
+from harness.judge.timing.peak_rates import DTYPES, PeakRates
 from harness.runtime.call import call
 from harness.runtime.weights import weights
-
-_MEASURABLE = ("float16", "bfloat16", "float32", "float64")
 
 
 class _FlopCounter(OperatorTimer):
@@ -35,7 +33,7 @@ class _FlopCounter(OperatorTimer):
         formula = flop_registry.get(operator.overloadpacket)
         if formula and isinstance(first := args[0], Tensor):
             dtype = str(first.dtype).removeprefix("torch.")
-            if dtype in _MEASURABLE:
+            if dtype in DTYPES:
                 tf32 = first.is_cuda and dtype == "float32" and "conv" in operator.name()
                 self.flops["tf32" if tf32 else dtype] += formula(*args, **kwargs, out_val=result)
         return result
