@@ -96,6 +96,7 @@ def main() -> None:
     parser.add_argument("problems", nargs="?", type=Path, default=bundled.PROBLEMS)
     parser.add_argument("--solutions", type=Path, action="append", default=[])
     parser.add_argument("--only", action="append", default=[], metavar="GLOB")
+    parser.add_argument("--config", default="default", metavar="NAME|FILE")
     parser.add_argument("--serve", action="store_true", help="send the batch to a server")
     parser.add_argument("--warm", action="store_true", help="time a second run, with builds cached")
     parser.add_argument("--cache", type=Path, help="a cache to use in place of a new one")
@@ -103,7 +104,7 @@ def main() -> None:
     options, passed_on = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         cache, out = options.cache or Path(scratch, "cache"), options.out or Path(scratch, "run")
-        passed_on += ["--cache", str(cache)]
+        passed_on += ["--config", options.config, "--cache", str(cache)]
         arguments = [str(options.problems), *passed_on]
         arguments += [f"--solutions={one}" for one in options.solutions]
         arguments += [f"--only={one}" for one in options.only]

@@ -125,7 +125,6 @@ def test_a_machine_that_cannot_confine_is_refused_with_the_cause():
     script = """
 import errno, pyseccomp
 from harness.core.settings.config import load_config
-import harness
 from harness.process.sandbox import policy
 rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)  # landlock_create_ruleset
