@@ -132,6 +132,14 @@ def test_a_pass_shows_both_sides_and_keeps_the_operators_advice_apart(cpu):
         assert words in result.feedback
 
 
+def test_timing_the_references_operators_never_prints_their_arguments(cpu):
+    """cuDNN's recurrent layers hand an operator a storage, which would be read byte by byte."""
+    storage = "torch.UntypedStorage(1 << 28)"
+    problem = PROBLEM.replace("2 * x", f"2 * x + x.new_empty(0).set_({storage})[:0].sum()")
+    result = cpu.evaluate(problem, solution(), timeout_s=5)
+    assert "aten::mul" in {one.name for one in result.ref_profile.kernels}
+
+
 def test_watch_judges_each_save_and_compares_it_with_the_best(tmp_path):
     slow = solution("(time.sleep(0.02), x + x)[1]")
     suite(tmp_path, mine=solution("x * helper.FACTOR", top="import helper"))

@@ -31,8 +31,7 @@ class OperatorTimer(OperatorHook):
         name = operator._schema.name
         if operator.is_view or "empty" in name or name.endswith("_view"):
             return operator(*args, **kwargs)
-        given = [one.shape if isinstance(one, Tensor) else one for one in tree_leaves(args)]
-        key = name, repr(given)
+        key = name, repr([_outline(one) for one in tree_leaves(args)])
         self._calls[key] += 1
         if key in self._ms or len(self._ms) == _MOST_TIMED:
             return operator(*args, **kwargs)
@@ -57,3 +56,10 @@ class OperatorTimer(OperatorHook):
         ]
         timer, busy_ms = self._device.clock("warm").timer, sum(totals_ms.values())
         return Profile(timer=timer, kernels=operators[:_MOST_KEPT], busy_ms=busy_ms)
+
+
+def _outline(argument: object) -> object:
+    """Enough to tell calls apart. Printing a storage, say, would read each of its bytes."""
+    if isinstance(argument, Tensor):
+        return argument.shape
+    return argument if isinstance(argument, int | float | str) else type(argument)

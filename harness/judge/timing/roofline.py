@@ -20,6 +20,9 @@ from harness.judge.timing.peak_rates import DTYPES, PeakRates
 from harness.runtime.call import call
 from harness.runtime.weights import weights
 
+# Counting holds the whole device, so it is given up if it takes this many times a plain call.
+_SLOWDOWN = 100
+
 
 class _FlopCounter(OperatorTimer):
     """PyTorch's own formulas, totalled by the arithmetic that each operator may use."""
@@ -68,9 +71,10 @@ def count_cost(context: Context) -> Cost:
     input_bytes = min(sum(one.nbytes for one in side) for side in (inputs.tensors, inputs.storages))
     others = [*weights(model).values(), *expected.call.produced.values()]
     moved_bytes = input_bytes + sum(tensor.nbytes for tensor in others)
+    limit_s = min(_SLOWDOWN * expected.wall_ms / 1e3, context.settings.timeout_s)
     del expected, others
     operators = None
-    with contextlib.suppress(ReferenceFails), context.steps.run("counting", optional="counting"):
+    with contextlib.suppress(ReferenceFails), context.steps.run("counting", "counting", limit_s):
         call(model, inputs, seed, context.device, around=counter)
         operators = counter.profile()
     return Cost(moved_bytes, counter.flops, operators)
