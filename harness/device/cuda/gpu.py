@@ -1,8 +1,6 @@
 """An NVIDIA GPU, timed with events."""
 
-import contextlib
 import itertools
-import random
 from collections.abc import Callable
 from statistics import median
 from types import SimpleNamespace
@@ -16,6 +14,7 @@ from harness.core.jobs import Source
 from harness.core.records import Clock
 from harness.device.cuda import nvml
 from harness.device.cuda.driver import Driver
+from harness.device.cuda.memory import CardMemory
 from harness.device.interface import SharedMemory
 
 # The stream spins this long before the start event, so the host has queued the call by then and
@@ -26,27 +25,22 @@ _HOLD_MS = 1.0
 # Events tick every 32 ns, and two processes differ by about three ticks on the same short kernel.
 _RESOLUTION_MS, _BIAS = 1e-4, 0.007
 _TICK_MS = 32e-6
-# Where a launch falls in the queue, and where its tensors lie in memory, move a short kernel's
-# time by several percent. Left alone, every call would get the same ones, so they are varied.
+# Where a launch falls in the queue moves a short kernel's time by several percent. Left alone,
+# every call would get the same place, so it is varied.
 _EVENT_PAIRS, _MOST_PADDING_LAUNCHES = 32, 7
-_HELD_CALLS, _HELD_BYTES = 16, 1 << 30
-# PyTorch's allocator keeps blocks up to this size in a pool of their own.
-_SMALL_BLOCK_BYTES = 1 << 20
-
-# A process with less of the card than this does not ask how much is free: the answer can be slow.
-_NEGLIGIBLE_SHARE = 0.02
 
 # Processes take turns on a card, in slices of about 2 ms. A row of short spins that lasts longer
 # than one slice shows a pause if another process has work.
 _PROBE_STEPS, _PROBE_STEP_MS, _PROBE_PAUSE_MS = 16, 0.2, 0.15
 
 
-class Cuda:
+class Cuda(CardMemory):
     torch_device = torch.device("cuda", 0)
     kind = DeviceKind.CUDA
 
     def __init__(self) -> None:
         card = torch.cuda.get_device_properties(0)
+        super().__init__(card.total_memory)
         self._uuid = f"GPU-{card.uuid}"
         self._hold_cycles = int(card.clock_rate * _HOLD_MS)  # The rate is in kHz.
         self._flush = torch.zeros(2 * card.L2_cache_size, dtype=torch.uint8, device="cuda")
@@ -54,16 +48,8 @@ class Cuda:
         self._events = [self._driver.create_event(timed=True) for _ in range(2 * _EVENT_PAIRS)]
         self._start, self._stop = self._events[:2]
         self._probe_events = [self._driver.create_event(timed=True) for _ in range(_PROBE_STEPS)]
-        self._random = random.Random()
-        self._held: list[list[torch.Tensor]] = []
-        self._has_room = False
-        self._output_sizes: list[int] = []
-        self._given_back: list[int] = []
-        """The sizes of the outputs for which `trim` has left the allocator no memory."""
-        self._total_bytes = card.total_memory
         self._joined = self._driver.create_event(timed=False)
         self._stream = 0
-        self._baseline_bytes = 0
 
     def prepare_for(self, source: Source) -> None:
         pass
@@ -77,8 +63,7 @@ class Cuda:
 
     def start(self, cold: bool) -> None:
         self._stream = torch.cuda.current_stream().cuda_stream
-        _cache_blocks(self._given_back)
-        self._given_back = []
+        self.take_back()
         torch.cuda.synchronize()
         if cold:
             self._driver.reset_persisting_l2()
@@ -101,25 +86,6 @@ class Cuda:
     def elapsed_ms(self) -> float:
         self.synchronize()
         return max(self._driver.elapsed_ms(self._start, self._stop), _TICK_MS)
-
-    def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
-        size = sum(tensor.nbytes for tensor in tensors)
-        self._held.append(tensors)
-        while len(self._held) > min(_HELD_CALLS, _HELD_BYTES // max(size, 1)):
-            self._held.pop(self._random.randrange(len(self._held)))
-
-    def make_room(self, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
-        """`cudaMalloc` can take 50 ms while another process starts, and that would be timed."""
-        self._output_sizes = [tensor.nbytes for tensor in outputs]
-        sizes = [tensor.nbytes for tensor in inputs] + self._output_sizes
-        calls = min(_HELD_CALLS, _HELD_BYTES // max(sum(sizes), 1))
-        if calls and not self._has_room:
-            small, large = (
-                (calls + 1) * sum(size for size in sizes if (size > _SMALL_BLOCK_BYTES) == is_large)
-                for is_large in (False, True)
-            )
-            _cache_blocks([large] + [_SMALL_BLOCK_BYTES] * (small // _SMALL_BLOCK_BYTES + 2))
-        self._has_room = True
 
     def synchronize(self) -> None:
         torch.cuda.synchronize()
@@ -157,29 +123,6 @@ class Cuda:
     def lacks_gpu_for(self, error: BaseException) -> bool:
         return False
 
-    def reset_peak(self) -> None:
-        torch.cuda.reset_peak_memory_stats()
-        self._baseline_bytes = self._bytes("allocated")["current"]
-
-    def peak_bytes(self) -> int:
-        return self._bytes("allocated")["peak"] - self._baseline_bytes
-
-    def free_share(self) -> float:
-        free, total = torch.cuda.mem_get_info()
-        return free / total
-
-    def trim(self, *, always: bool = False) -> None:
-        reserved = self._bytes("reserved")["current"]
-        if not always and reserved < _NEGLIGIBLE_SHARE * self._total_bytes:
-            return
-        free, total = torch.cuda.mem_get_info()
-        if always or free < total / 2:
-            self._held.clear()
-            if always or reserved - self._bytes("allocated")["current"] > free:
-                self._has_room &= not always
-                self._given_back = [] if always else self._output_sizes
-                torch.cuda.empty_cache()
-
     def is_shared(self) -> bool:
         """Measured, since a count of processes would include idle ones, such as a notebook."""
         stream, events = torch.cuda.current_stream().cuda_stream, self._probe_events
@@ -192,13 +135,3 @@ class Cuda:
 
     def throttling(self) -> str:
         return nvml.throttling(self._uuid)
-
-    def _bytes(self, kind: str) -> dict[str, int]:
-        counts: dict[str, int] = torch.cuda.memory_stats_as_nested_dict()[f"{kind}_bytes"]["all"]
-        return counts
-
-
-def _cache_blocks(sizes: list[int]) -> None:
-    """They stay in the allocator's cache, for the tensors that come next."""
-    with contextlib.suppress(torch.OutOfMemoryError):
-        _ = [torch.empty(size, dtype=torch.uint8, device="cuda") for size in sizes]

@@ -20,3 +20,22 @@ def test_a_recurrent_reference_has_its_operators_timed(cuda):
     result = cuda.evaluate(RECURRENT)
     assert result.passed, result.feedback
     assert "aten::_cudnn_rnn" in {one.name for one in result.ref_profile.kernels}
+
+
+CROWDED = """
+torch.cuda.mem_get_info = lambda: (0, 1 << 40)
+allocations = []
+def with_scratch(x):
+    before = torch.cuda.memory_stats()["num_device_alloc"]
+    torch.empty(1 << 32, dtype=torch.uint8, device="cuda")
+    allocations.append(torch.cuda.memory_stats()["num_device_alloc"] - before)
+    assert not any(allocations[4:]), allocations
+    return 2 * x
+"""
+
+
+def test_on_a_full_card_no_timed_call_waits_for_memory_that_was_given_back(cuda):
+    result = cuda.evaluate(
+        PROBLEM, solution("with_scratch(x)", CROWDED), trials=1, extra_trials=False
+    )
+    assert result.passed, result.feedback
