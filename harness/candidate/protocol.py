@@ -77,6 +77,10 @@ class Constructed(Record):
     unpaired: list[Line] = []
 
 
+class StartProfiler(Record):
+    """Its first start is slow, and should be no part of a call."""
+
+
 class Forward(Record):
     storages: Shared
     layout: Layout

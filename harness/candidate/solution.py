@@ -13,12 +13,14 @@ from harness.candidate.protocol import (
     Buffers,
     Construct,
     Constructed,
+    Done,
     Forward,
     Loaded,
     LoadSolution,
     ReadBuffers,
     Returned,
     Shared,
+    StartProfiler,
 )
 from harness.core.records import Failure, Record, Status
 from harness.device import Device, SharedMemory
@@ -34,7 +36,7 @@ from harness.runtime.tensors.arguments import Arguments
 from harness.runtime.tensors.values import Values, packed_bytes
 from harness.runtime.weights import buffers, trained, weights
 
-REQUESTS = (LoadSolution, Construct, Forward, ReadBuffers)
+REQUESTS = (LoadSolution, Construct, StartProfiler, Forward, ReadBuffers)
 
 
 class Solution:
@@ -62,6 +64,9 @@ class Solution:
                 return self._load(request)
             case Construct():
                 return self._construct(request)
+            case StartProfiler():
+                with Profiler(self._device, self._activity):
+                    return Done()
             case Forward():
                 return self._forward(request)
             case ReadBuffers():
@@ -125,8 +130,7 @@ class Solution:
                 outputs.copy_to(Values.at(self._memory.data, start, outputs.layout))
 
         if profiler:
-            with Profiler(device, activity):  # Its first start is slow, and no part of the call.
-                device.reset_peak()
+            device.reset_peak()
         done = call(
             self._model,
             inputs,

@@ -1,8 +1,9 @@
 """A call under the profiler, for the solution's kernels and both sides' peak memory."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
-from harness.candidate.protocol import Returned
+from harness.candidate.protocol import Done, Returned, StartProfiler
 from harness.judge.comparison.checker import Checker
 from harness.judge.outcome import Evidence
 from harness.judge.pair import Checked, Pair
@@ -13,6 +14,8 @@ from harness.runtime.tensors.values import packed_bytes
 
 # The first call under the profiler is a little slow, which shows only in one shorter than this.
 _SHORT_MS = 20
+# Beside calls this brief, starting the profiler would be a quarter of the job's time on the card.
+_BRIEF_MS = 1
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Profiled:
 
 def profile(pair: Pair, checker: Checker) -> Profiled:
     """Call this after the samples: CUPTI slows launches for the rest of a process's life."""
+    with pair.context.link.using("none") if pair.latest_ms < _BRIEF_MS else nullcontext():
+        pair.candidate.ask(StartProfiler(), Done)
     calls = [_profiled_call(pair, checker, 1)]
     if calls[0].sample.new_ms < _SHORT_MS:
         calls.append(_profiled_call(pair, checker, 2))
