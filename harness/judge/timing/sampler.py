@@ -60,9 +60,8 @@ def take_undisturbed(
         return replace(samples, shared=at_first if at_first == is_shared() else is_shared())
 
     first = attempt()
-    if first.too_slow or spent_s() > settings.timeout_s / 4:
-        return first
-    return attempt() if first.shared or noise(first.taken) > _STALLED_NOISE else first
+    is_disturbed = first.shared or (not first.too_slow and noise(first.taken) > _STALLED_NOISE)
+    return attempt() if is_disturbed and spent_s() <= settings.timeout_s / 4 else first
 
 
 def take_samples(

@@ -90,6 +90,11 @@ def test_a_far_slower_solution_gets_two_calls_here():
     assert (samples.too_slow, samples.taken, len(calls)) == (True, calls, 2)
 
 
+def test_a_far_slower_solutions_calls_are_made_again_if_the_card_was_shared():
+    samples, calls = sampled(itertools.repeat((5, 4000)), shared_calls=3)
+    assert (samples.shared, samples.taken) == (False, calls[2:])
+
+
 @pytest.mark.parametrize(
     "times",
     [
