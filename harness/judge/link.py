@@ -31,6 +31,9 @@ class Link:
     def has_company(self) -> bool:
         return self._ask(self._access).has_company
 
+    def has_neighbours(self) -> bool:
+        return self._ask(self._access).has_neighbours
+
     def reserve(self, size_bytes: int) -> None:
         """Waits until the device has this much memory for the job."""
         self._channel.send(MemoryRequest(size_bytes=size_bytes))

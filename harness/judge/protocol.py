@@ -70,6 +70,8 @@ class MemoryRequest(Record):
 class Granted(Record):
     has_company: bool
     """Whether another job is using the device too."""
+    has_neighbours: bool
+    """Whether another job is there at all, and may be kept waiting."""
 
 
 class BuildOrder(Record):

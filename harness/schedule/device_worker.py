@@ -8,7 +8,6 @@ import time
 from typing import TypeVar
 
 from harness.core.errors import MachineFault
-from harness.core.findings import Finding
 from harness.core.hardware import Hardware
 from harness.core.jobs import Job
 from harness.core.records import Failure, Outcome, Record, Status
@@ -30,6 +29,7 @@ from harness.process.channel import Closed
 from harness.schedule import devices
 from harness.schedule.adapting.adapter import Adapter
 from harness.schedule.builds import JobBuilds, interrupt
+from harness.schedule.doubts import Doubts, is_worth_repeating
 from harness.schedule.host import Host
 from harness.schedule.judges import JudgeProcess, Judges
 from harness.schedule.sharing import Seat, Sharing
@@ -46,10 +46,6 @@ _BYTES_PER_LANE = 6 * GIB
 _FEWEST_WARM_JUDGES = 3
 # What `judge.footprint` comes to, if the outputs are as large as the inputs.
 _BYTES_PER_INPUT_BYTE = 11
-# A failure is in doubt if neighbours ran beside the job for this share of its time limit.
-_DOUBTFUL_SHARE = 0.1
-# So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
-_DOUBTFUL_SPREAD = 1.5
 # A result's name for each use of a seat. The rest of a job's time here counts as its start.
 _USES = {"check": "shared", "time": "exclusive", "waiting": "waiting"}
 
@@ -64,8 +60,7 @@ class DeviceWorker:
         self._adapter = Adapter(host)
         self._sharing = Sharing(hardware)
         self._judges = Judges(host, hardware, max(self.lanes // 2, _FEWEST_WARM_JUDGES))
-        # Whether another program is known to use the card. Judging alone cannot cure that.
-        self._has_outsider = False
+        self._doubts = Doubts()
         self._calibrating, self._is_calibrated = threading.Lock(), False
 
     def revive(self) -> None:
@@ -90,20 +85,16 @@ class DeviceWorker:
         alone = job.kind.is_host and is_timed
         if is_timed and job.settings.sandbox_problems:
             self._calibrate(job, cancellation)
-        judged, seat = self._judge(state, cancellation, alone=alone)
-        seats.append(seat)
-        first = judged.outcome.result
-        is_shared = Finding.GPU_SHARED in first.findings
-        self._has_outsider &= is_shared or not first.passed
-        may_be_ours = is_shared and seat.had_company and not self._has_outsider
-        if alone or not (may_be_ours or _is_in_doubt(judged, seat, job)):
-            return judged.outcome
-        judged, seat = self._judge(state, cancellation, alone=True)
-        seats.append(seat)
-        self._has_outsider = Finding.GPU_SHARED in judged.outcome.result.findings
-        seen = " ".join([first.status, *first.findings, first.reason]).strip()
-        log = f"--- judged again alone, after: {seen} ---\n{judged.outcome.log}"
-        return judged.outcome.replace(log=log)
+        earlier = ""
+        while True:
+            judged, seat = self._judge(state, cancellation, alone=alone, again=bool(earlier))
+            seats.append(seat)
+            if not self._doubts.is_in_doubt(judged, seat, job):
+                return judged.outcome.replace(log=earlier + judged.outcome.log)
+            alone = bool(earlier) or not is_worth_repeating(seat)
+            result = judged.outcome.result
+            seen = " ".join([result.status, *result.findings, result.reason]).strip()
+            earlier += f"--- judged again{' alone' if alone else ''}, after: {seen} ---\n"
 
     def _calibrate(self, job: Job, cancellation: Cancellation) -> None:
         """A confined judge cannot write the cache, so each would measure the peak rates again."""
@@ -130,10 +121,12 @@ class DeviceWorker:
         self._judges.close_idle()
 
     def _judge(
-        self, state: JobState, cancellation: Cancellation, *, alone: bool
+        self, state: JobState, cancellation: Cancellation, *, alone: bool, again: bool = False
     ) -> tuple[Judged, Seat]:
         likely_bytes = _BYTES_PER_INPUT_BYTE * state.input_bytes
-        with self._sharing.seat(cancellation, alone=alone, likely_bytes=likely_bytes) as seat:
+        with self._sharing.seat(
+            cancellation, alone=alone, again=again, likely_bytes=likely_bytes
+        ) as seat:
             if alone and not self.hardware.kind.is_host:
                 self._judges.close_idle()  # They hold memory too.
             try:
@@ -194,23 +187,8 @@ class DeviceWorker:
                 raise Failure(Status.HARNESS_ERROR, reason, log)
 
 
-def _is_in_doubt(judged: Judged, seat: Seat, job: Job) -> bool:
-    """Whether a neighbour could have changed the result."""
-    result = judged.outcome.result
-    # These are the results that running out of time can give.
-    failed = (
-        result.status in (Status.TIMEOUT, Status.PROBLEM_ERROR)
-        or Finding.FRAGILE in result.findings
-    )
-    # A far slower solution has too few samples for a narrow interval, and needs none.
-    is_vague = (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
-    is_vague &= Finding.FEW_CALLS not in result.findings
-    return (
-        judged.doubtful
-        or (judged.short_of_memory and not seat.has_all_memory)
-        or (is_vague and seat.had_company)
-        or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
-    )
+def _granted(seat: Seat) -> Granted:
+    return Granted(has_company=seat.has_company, has_neighbours=seat.has_neighbours)
 
 
 def _exchange(
@@ -227,10 +205,10 @@ def _exchange(
                 step = message
             elif isinstance(message, AccessRequest):
                 seat.use(message.access)
-                channel.send(Granted(has_company=seat.has_company))
+                channel.send(_granted(seat))
             elif isinstance(message, MemoryRequest):
                 seat.reserve(message.size_bytes)
-                channel.send(Granted(has_company=seat.has_company))
+                channel.send(_granted(seat))
             elif isinstance(message, BuildOrder):
                 # A confined judge could name a folder in which it has planted links.
                 root = judge.worker.builds if judge.is_confined else message.root

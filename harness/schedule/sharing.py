@@ -37,14 +37,21 @@ class Sharing:
 
     @contextlib.contextmanager
     def seat(
-        self, cancellation: Cancellation, *, alone: bool, likely_bytes: int = 0
+        self, cancellation: Cancellation, *, alone: bool, again: bool = False, likely_bytes: int = 0
     ) -> Iterator["Seat"]:
-        """A job's place on the device. With `alone`, it waits until all earlier jobs have left."""
+        """A job's place on the device. With `alone`, it waits until all earlier jobs have left.
+
+        One that comes `again` goes before those who have not begun. So the device is emptied only
+        once for all who need it alone at the same time.
+        """
         seat = Seat(self, cancellation, alone, min(likely_bytes, self.capacity_bytes))
         with contextlib.ExitStack() as stack:
             stack.enter_context(cancellation.stopping(self._wake))
             with self.changed:
                 self.seats.append(seat)
+                if again:
+                    seat.has_begun = True
+                    self.seats.sort(key=lambda one: not one.has_begun)
             stack.callback(self._leave, seat)
             seat.wait_until(lambda: self._may_sit(seat))
             if not self.hardware.kind.is_host:  # Other runs on the card hold memory too.
@@ -63,7 +70,7 @@ class Sharing:
         ):
             return False
         if not (earlier if seat.alone else any(one.alone for one in earlier)):
-            seat.had_company = bool(earlier)
+            seat.has_begun, seat.had_company = True, bool(earlier)
             for one in earlier:
                 one.had_company = True
             return True
@@ -89,6 +96,8 @@ class Seat:
         self.alone = alone
         self.needed_bytes = likely_bytes
         """The memory that it last asked for, or a guess until it has asked."""
+        self.has_begun = False
+        """Whether its job has had the device, now or before."""
         self.had_company = False
         """Whether any other job has had a seat at the same time."""
         self.beside_others_s = 0.0
@@ -100,13 +109,18 @@ class Seat:
         self._access: Access = "none"
         self._wanted: Access = "none"
         self._asked = 0  # Its place in the order of events.
-        self._memory_asked: int | None = None
+        self._memory_asked, self._lacks_memory = 0, False
         self._since = sharing.now()
         self._locks = contextlib.ExitStack()
 
     @property
     def has_company(self) -> bool:
         return any(one._access != "none" for one in self._others())
+
+    @property
+    def has_neighbours(self) -> bool:
+        """Whether any other job has a seat, or waits for one."""
+        return bool(self._others())
 
     @property
     def has_all_memory(self) -> bool:
@@ -151,22 +165,23 @@ class Seat:
             if sharing.is_small(size_bytes):
                 return True
             others = self._others()
-            sizes = (one.reserved_bytes for one in others)
-            used = sum(size for size in sizes if not sharing.is_small(size))
-            ahead = any(
-                one._memory_asked is not None and one._memory_asked < place for one in others
-            )
-            return not ahead and used + size_bytes <= sharing.capacity_bytes
+            holders = [one for one in others if not sharing.is_small(one.reserved_bytes)]
+            used = sum(one.reserved_bytes for one in holders)
+            # As with the device's time, it may pass one that must wait for an earlier job anyway.
+            first = min((one._memory_asked for one in others if one._lacks_memory), default=place)
+            is_next = any(one._memory_asked <= first for one in [self, *holders])
+            return is_next and used + size_bytes <= sharing.capacity_bytes
 
         with sharing.changed:
             self.reserved_bytes, self.needed_bytes = 0, size_bytes
             place = self._memory_asked = next(sharing.order)
+            self._lacks_memory = True
             sharing.changed.notify_all()
             try:
                 self.wait_until(fits)
                 self.reserved_bytes = size_bytes
             finally:
-                self._memory_asked = None
+                self._lacks_memory = False
                 sharing.changed.notify_all()
 
     def wait_until(self, condition: Callable[[], bool]) -> None:

@@ -51,8 +51,8 @@ def clock():
 def join(clock):
     sharing, jobs = Sharing(CARD, now=lambda: clock[0]), []
 
-    def joined(alone=False, likely_bytes=0):
-        jobs.append(Job(sharing, alone=alone, likely_bytes=likely_bytes))
+    def joined(alone=False, **place):
+        jobs.append(Job(sharing, alone=alone, **place))
         return jobs[-1]
 
     yield joined
@@ -109,7 +109,7 @@ def test_newcomers_join_a_long_check_but_cannot_starve_a_timer(join):
 
 def test_memory_is_granted_in_order_and_small_jobs_pass(join):
     a, huge, later, tiny = join(), join(), join(), join()
-    assert granted(a.reserve(500))
+    assert granted(a.reserve(750))
     everything, behind = huge.reserve(10**6), later.reserve(100)
     assert granted(tiny.reserve(10))
     assert not (everything.done() or behind.done())
@@ -117,6 +117,19 @@ def test_memory_is_granted_in_order_and_small_jobs_pass(join):
     assert granted(everything) and huge.seat.has_all_memory
     huge.leave()
     assert granted(behind)
+
+
+def test_spare_memory_is_lent_during_a_long_job_but_cannot_starve_a_large_one(join):
+    slow, huge, early, late = join(), join(), join(), join()
+    slow.reserve(300)
+    everything = huge.reserve(10**6)
+    assert granted(early.reserve(100))
+    slow.leave()
+    waiting = late.reserve(100)
+    assert not (everything.done() or waiting.done())
+    early.leave()
+    assert granted(everything)
+    assert not waiting.done()
 
 
 def test_a_large_job_starts_only_when_its_turn_is_near(join):
@@ -140,6 +153,18 @@ def test_a_job_that_is_judged_again_has_the_card_to_itself(join):
     alone.leave()
     assert granted(after.seated)
     assert not alone.seat.had_company
+
+
+def test_the_card_is_emptied_once_for_all_who_are_in_doubt(join):
+    running, first, new = join(), join(alone=True, again=True), join()
+    second = join(alone=True, again=True)
+    running.leave()
+    assert granted(first.seated) and first.seat.has_neighbours
+    first.leave()
+    assert granted(second.seated)
+    assert not new.seated.done()
+    second.leave()
+    assert granted(new.seated) and not new.seat.has_neighbours
 
 
 def test_a_wait_can_be_cancelled(join):

@@ -20,8 +20,8 @@ from harness.judge.rerun import rerun
 # With PyTorch's pool, an access just outside one tensor would land inside the pool's own memory.
 _NO_POOL = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
 _SLOWDOWN = 10
-# Timing waits for the device meanwhile, and every run pays for this, so it is kept short.
-_LOCATING_S = 10
+# For finding a bad address. Other jobs wait for the device meanwhile, so beside them it is short.
+_LOCATING_S, _BESIDE_OTHERS_S = 10, 3
 _PYTORCH = "2at6native"
 # Vendors' libraries synchronise in ways that look like races.
 _VENDORS = ("cudnn", "cublas", "cutlass", "xmma", "nvjet")
@@ -65,12 +65,15 @@ def sanitize(pair: Pair, kernels: Sequence[Kernel]) -> Evidence:
 def locate_fault(pair: Pair, trial: trials.Trial) -> list[str]:
     """Repeats a call that ended in a bad address. Empty if that does not find it."""
     context = pair.context
-    if context.job.kind.is_host or not (program := context.setup.toolchain.sanitizer):
+    program = context.setup.toolchain.sanitizer
+    if context.job.kind.is_host or context.settings.sandbox_problems or not program:
         return []
 
     def call(again: Pair) -> None:
         reserve_memory(context)
         with context.link.using("shared"):
+            if context.link.has_neighbours():
+                again.candidate.allow_only(_BESIDE_OTHERS_S)
             again.call(context.reference.attempt(again.model, trial))
 
     launcher = _launcher(program, "memcheck", [_PYTORCH], backtrace="device")

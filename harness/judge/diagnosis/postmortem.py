@@ -80,7 +80,7 @@ def _drawn(pair: Pair, trial: Trial) -> dict[str, object]:
 def _variation(pair: Pair, trial: Trial) -> list[str]:
     """Whether it gives two answers to the same inputs, where the reference gives one."""
     context, settings = pair.context, pair.context.settings
-    pair.candidate.spent_s = max(settings.timeout_s - _REPEATS_S, 0)
+    pair.candidate.allow_only(_REPEATS_S)
     with context.link.using("shared"):
         expected = context.reference.attempt(pair.model, trial)
         first = {path: tensor.clone() for path, tensor in _outputs(pair, expected).items()}

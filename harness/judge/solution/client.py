@@ -115,6 +115,10 @@ class Candidate:
         self.has_returned |= isinstance(reply, Returned)
         return reply
 
+    def allow_only(self, seconds: float) -> None:
+        """Leaves it this much of its time limit."""
+        self.spent_s = max(self._settings.timeout_s - seconds, 0)
+
     def lend(self, path: str) -> None:
         """Let it open a file of ours, which a sandbox would hide."""
         with contextlib.suppress(Closed, TimeoutError):  # The next request will say why.

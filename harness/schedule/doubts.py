@@ -1,0 +1,49 @@
+"""When a result may be due to the job's neighbours on the device, and cannot be left to stand."""
+
+from harness.core.findings import Finding
+from harness.core.jobs import Job
+from harness.core.records import Status
+from harness.judge.protocol import Judged
+from harness.schedule.sharing import Seat
+
+# A failure is in doubt if neighbours ran beside the job for this share of its time limit.
+_DOUBTFUL_SHARE = 0.1
+# So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
+_DOUBTFUL_SPREAD = 1.5
+# About what it costs the other jobs to empty a card for one, and to fill it again.
+_EMPTYING_S = 8
+
+
+class Doubts:
+    """Of one device."""
+
+    def __init__(self) -> None:
+        # Whether another program is known to use the card. Judging alone cannot cure that.
+        self._has_outsider = False
+
+    def is_in_doubt(self, judged: Judged, seat: Seat, job: Job) -> bool:
+        result = judged.outcome.result
+        is_shared = Finding.GPU_SHARED in result.findings
+        if seat.alone:
+            self._has_outsider = is_shared
+            return False
+        self._has_outsider &= is_shared or not result.passed
+        # These are the results that running out of time can give.
+        failed = (
+            result.status in (Status.TIMEOUT, Status.PROBLEM_ERROR)
+            or Finding.FRAGILE in result.findings
+        )
+        # A far slower solution has too few samples for a narrow interval, and needs none.
+        is_vague = (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
+        is_vague &= Finding.FEW_CALLS not in result.findings
+        return (
+            judged.doubtful
+            or (judged.short_of_memory and not seat.has_all_memory)
+            or (seat.had_company and (is_vague or (is_shared and not self._has_outsider)))
+            or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
+        )
+
+
+def is_worth_repeating(seat: Seat) -> bool:
+    """Whether to try beside others once more. What a neighbour did has usually passed by then."""
+    return seat.had_company and seat.seconds["shared"] + seat.seconds["exclusive"] < _EMPTYING_S

@@ -1,0 +1,61 @@
+"""A result that a neighbour may have caused never stands."""
+
+import contextlib
+import re
+
+import pytest
+from scripted_cards import job
+from support import eventually, solution, write
+
+from harness.core.jobs import Source
+from harness.schedule.local import LocalPool
+from harness.schedule.queue import Queue
+
+SHORT_OF_MEMORY = """
+def doubled(x):
+    with open({tries!r}, "a") as file:
+        if file.tell() < {times} and file.write("x"):
+            raise MemoryError
+    return x + x
+"""
+# It stays until the other job has failed, and is a neighbour of at least its first try.
+NEIGHBOUR = """
+def doubled(x):
+    open({started!r}, "w").close()
+    for _ in range(6000):
+        if len(open({tries!r}).read()) >= min({times}, 2):
+            break
+        time.sleep(0.02)
+    return x + x
+"""
+
+
+@pytest.fixture(scope="module")
+def queue():
+    with contextlib.closing(Queue(LocalPool("cpu", None, most_builds=2))) as opened:
+        yield opened
+
+
+def untimed(top):
+    source = Source(path="solution.py", text=solution("doubled(x)", top))
+    return job("solution", timing=False, trials=1).replace(solution=source)
+
+
+@pytest.mark.parametrize(
+    ("times", "status", "again"),
+    [
+        (1, "correct", ["again"]),
+        (2, "correct", ["again", "again alone"]),
+        (9, "out_of_memory", ["again", "again alone"]),
+    ],
+)
+def test_a_lack_of_memory_is_tried_beside_others_and_counts_only_alone(
+    queue, tmp_path, times, status, again
+):
+    tries, started = write(tmp_path, {"tries": ""}) / "tries", tmp_path / "started"
+    names = {"tries": str(tries), "started": str(started), "times": times}
+    staying = queue.submit(untimed(NEIGHBOUR.format(**names)))
+    eventually(started.exists)
+    outcome = queue.submit(untimed(SHORT_OF_MEMORY.format(**names))).result()
+    assert (outcome.result.status, staying.result().result.status) == (status, "correct")
+    assert re.findall(r"--- judged (.*), after: out_of_memory", outcome.log) == again
