@@ -97,6 +97,8 @@ class _Judge:
     def _failed(self, request: JudgeRequest, failure: Failure, *, doubtful: bool) -> Record:
         if request.task == "audit":
             return Audit(flaws={"fails": failure.reason})
+        if request.task == "calibrate":  # Each job's own judge will measure what is missing.
+            return Calibrated()
         return Judged(outcome=request.job.failed(failure, self._setup.hardware), doubtful=doubtful)
 
     def _context(self, request: JudgeRequest) -> Context:

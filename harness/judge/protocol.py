@@ -89,7 +89,7 @@ class Judged(Record):
 
 
 class Calibrated(Record):
-    """The device's peak rates are in the cache."""
+    """The device's peak rates are in the cache, if they could be measured."""
 
 
 class JudgeLost(Record):

@@ -70,7 +70,8 @@ class Sharing:
         ):
             return False
         if not (earlier if seat.alone else any(one.alone for one in earlier)):
-            seat.has_begun, seat.had_company = True, bool(earlier)
+            seat.has_begun = True
+            seat.had_company |= bool(earlier)
             for one in earlier:
                 one.had_company = True
             return True

@@ -155,6 +155,13 @@ def test_a_job_that_is_judged_again_has_the_card_to_itself(join):
     assert not alone.seat.had_company
 
 
+def test_those_who_sit_down_together_all_know_of_their_company(join):
+    alone, *others = join(alone=True), *(join() for _ in range(8))
+    alone.leave()
+    assert all(granted(job.seated) for job in others)
+    assert all(job.seat.had_company for job in others)
+
+
 def test_the_card_is_emptied_once_for_all_who_are_in_doubt(join):
     running, first, new = join(), join(alone=True, again=True), join()
     second = join(alone=True, again=True)
