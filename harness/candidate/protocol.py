@@ -108,6 +108,7 @@ class Returned(Record):
     changed_storages: list[int] = []
     ms: Milliseconds
     host_ms: Milliseconds
+    waited_for_memory: bool = False
     breach: Line | None = None
     traffic: Traffic | None = None
     profile: Profile | None = None

@@ -149,6 +149,7 @@ class Solution:
             changed_storages=list(done.changed_storages),
             ms=done.ms,
             host_ms=done.host_ms,
+            waited_for_memory=done.waited_for_memory,
             breach=guards.breach() if guards else None,
             traffic=guards.take() if guards else None,
             profile=profiler.profile() if profiler else None,

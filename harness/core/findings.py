@@ -147,6 +147,11 @@ class Finding(StrEnum):
         "gpu_shared",
         "Another process was on the card while timing. Stop it, or pick a card with --device.",
     )
+    GPU_FULL = (
+        "gpu_full",
+        "The card was too full for both sides to keep their memory, so the times include getting "
+        "it again. Use a smaller size or a larger card.",
+    )
     UNCONVERGED = (
         "unconverged",
         "The speedup is less precise than asked. Quieten the machine or raise timing_budget_s.",

@@ -61,6 +61,9 @@ class Cpu:
     def elapsed_ms(self) -> float:
         return max(self._stopped_ns - self._started_ns, 1) / 1e6
 
+    def waited_for_memory(self) -> bool:
+        return False
+
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         pass
 

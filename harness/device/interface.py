@@ -40,6 +40,9 @@ class Device(Protocol):
     def elapsed_ms(self) -> float:
         """Wait for the interval and return its length."""
 
+    def waited_for_memory(self) -> bool:
+        """Whether the latest interval had to get memory again that `trim` had given back."""
+
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         """Keep a timed call's tensors for a while, so that later calls get other addresses."""
 

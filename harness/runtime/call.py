@@ -32,6 +32,7 @@ class Call:
     changed_storages: dict[int, Tensor]
     ms: float
     host_ms: float
+    waited_for_memory: bool
 
     @property
     def produced(self) -> dict[str, Tensor]:
@@ -82,6 +83,7 @@ def call(
             returned = step()
             host_ms = (perf_counter() - began) * 1e3
         device.stop()
+        waited_for_memory = device.waited_for_memory()
         # A hook that is left in place could compute the outputs as they are read.
         if torch._C._len_torch_dispatch_stack():
             raise NotPlain("a dispatch mode is still active after forward")
@@ -95,7 +97,7 @@ def call(
             changed, changed_storages = _changes(inputs, own, placements)
     if around is None:
         device.hold_addresses(own.storages + outputs.tensors)
-    return Call(outputs, changed, changed_storages, ms, max(host_ms, 1e-6))
+    return Call(outputs, changed, changed_storages, ms, max(host_ms, 1e-6), waited_for_memory)
 
 
 def _step(model: Callable[..., object], arguments: Any, own: Arguments) -> Callable[[], object]:

@@ -36,10 +36,15 @@ class Doubts:
         # A far slower solution has too few samples for a narrow interval, and needs none.
         is_vague = (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
         is_vague &= Finding.FEW_CALLS not in result.findings
+        is_disturbed = (
+            is_vague
+            or Finding.GPU_FULL in result.findings
+            or (is_shared and not self._has_outsider)
+        )
         return (
             judged.doubtful
             or (judged.short_of_memory and not seat.has_all_memory)
-            or (seat.had_company and (is_vague or (is_shared and not self._has_outsider)))
+            or (is_disturbed and seat.had_company)
             or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
         )
 

@@ -5,11 +5,17 @@ import re
 
 import pytest
 from scripted_cards import job
-from support import eventually, solution, write
+from support import eventually, made_result, solution, write
 
+from harness.core.hardware import Hardware
 from harness.core.jobs import Source
+from harness.core.records import Outcome
+from harness.judge.protocol import Judged
+from harness.schedule.doubts import Doubts
 from harness.schedule.local import LocalPool
 from harness.schedule.queue import Queue
+from harness.schedule.sharing import Sharing
+from harness.schedule.work import Cancellation
 
 SHORT_OF_MEMORY = """
 def doubled(x):
@@ -59,3 +65,16 @@ def test_a_lack_of_memory_is_tried_beside_others_and_counts_only_alone(
     outcome = queue.submit(untimed(SHORT_OF_MEMORY.format(**names))).result()
     assert (outcome.result.status, staying.result().result.status) == (status, "correct")
     assert re.findall(r"--- judged (.*), after: out_of_memory", outcome.log) == again
+
+
+@pytest.mark.parametrize("company", [False, True])
+@pytest.mark.parametrize("finding", ["gpu_shared", "gpu_full", "throttled"])
+def test_a_disturbed_time_is_in_doubt_only_if_a_neighbour_can_be_the_cause(finding, company):
+    card = Sharing(Hardware(device="cuda:0", name="Card", uuid="GPU-scripted", memory_bytes=1000))
+    timed = Judged(outcome=Outcome(result=made_result("p", "s", 2, findings={finding: "seen"})))
+    with card.seat(Cancellation(), alone=False) as seat:
+        if company:
+            with card.seat(Cancellation(), alone=False):
+                pass
+        in_doubt = Doubts().is_in_doubt(timed, seat, job("s"))
+    assert in_doubt == (company and finding != "throttled")

@@ -34,6 +34,7 @@ FOR_OPERATOR = frozenset(
         Finding.WEAK_PROBLEM,
         # They are about the machine.
         Finding.GPU_SHARED,
+        Finding.GPU_FULL,
         Finding.NO_COUNTERS,
         Finding.NOT_SANITIZED,
         Finding.THROTTLED,

@@ -63,7 +63,7 @@ class Cuda(CardMemory):
 
     def start(self, cold: bool) -> None:
         self._stream = torch.cuda.current_stream().cuda_stream
-        self.take_back()
+        self._prepare_memory()
         torch.cuda.synchronize()
         if cold:
             self._driver.reset_persisting_l2()

@@ -1,4 +1,4 @@
-"""One process's use of a card's memory, arranged so that no timed call waits for `cudaMalloc`."""
+"""One process's use of a card's memory, arranged so that timed calls seldom wait for any."""
 
 import contextlib
 import random
@@ -20,28 +20,25 @@ class CardMemory:
         self._total_bytes, self._baseline_bytes = total_bytes, 0
         self._random = random.Random()
         self._held: list[list[torch.Tensor]] = []
-        self._has_room = self._was_emptied = False
+        self._has_room = False
         self._output_sizes: list[int] = []
-        self._call_bytes = 0
-        """The size of the latest call's inputs and outputs."""
-        self._call_segments: list[int] = []
-        """The sizes of what such a call takes from the driver, if the cache has been emptied."""
-        self._earlier_segments: dict[int, int] | None = None
+        self._given_back: list[int] = []
+        """The sizes of the outputs for which `trim` has left the allocator no memory."""
+        self._is_crowded = False
+        """Whether `trim` has had to give memory back during this job."""
+        self._allocations = 0
 
-    def take_back(self) -> None:
-        """Gets, ahead of a call, what it would lack because of `trim`."""
-        self._earlier_segments = _segments() if self._was_emptied else None
-        if self._was_emptied:
-            _cache_blocks(self._call_segments or self._output_sizes)
-            torch.cuda.reset_peak_memory_stats()
-        self._was_emptied = False
+    def _prepare_memory(self) -> None:
+        """For the interval that is about to start."""
+        _cache_blocks(self._given_back)
+        self._given_back = []
+        self._allocations = _allocations() if self._is_crowded else 0
+
+    def waited_for_memory(self) -> bool:
+        return self._is_crowded and _allocations() > self._allocations
 
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         size = sum(tensor.nbytes for tensor in tensors)
-        if size != self._call_bytes:
-            self._call_bytes, self._call_segments = size, []
-        elif (earlier := self._earlier_segments) is not None:
-            self._call_segments = [taken for _, taken in _segments().items() - earlier.items()]
         self._held.append(tensors)
         while len(self._held) > min(_HELD_CALLS, _HELD_BYTES // max(size, 1)):
             self._held.pop(self._random.randrange(len(self._held)))
@@ -67,10 +64,10 @@ class CardMemory:
         if always or free < total / 2:
             self._held.clear()
             if always or reserved - _bytes("allocated")["current"] > free:
-                self._was_emptied = not always
+                self._has_room &= not always
+                self._is_crowded = not always
+                self._given_back = [] if always else self._output_sizes
                 torch.cuda.empty_cache()
-        if always:
-            self._has_room, self._call_segments = False, []
 
     def reset_peak(self) -> None:
         torch.cuda.reset_peak_memory_stats()
@@ -89,10 +86,9 @@ def _bytes(kind: str) -> dict[str, int]:
     return counts
 
 
-def _segments() -> dict[int, int]:
-    """The size of each large piece that the allocator has from the driver, by its address."""
-    pieces = torch.cuda.memory_snapshot()
-    return {one["address"]: one["total_size"] for one in pieces if one["segment_type"] == "large"}
+def _allocations() -> int:
+    """How often the allocator has asked the driver for memory."""
+    return int(torch.cuda.memory_stats_as_nested_dict()["num_device_alloc"])
 
 
 def _cache_blocks(sizes: list[int]) -> None:

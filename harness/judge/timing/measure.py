@@ -109,6 +109,9 @@ def _noise_findings(samples: Samples, context: Context, throttling: str) -> dict
         findings[Finding.THROTTLED] = f"the card was slowed by {throttling}"
     if samples.shared:
         findings[Finding.GPU_SHARED] = "another process was running work on the card"
+    waited = sum(sample.waited_for_memory for sample in samples.taken)
+    if 2 * waited >= len(samples.taken) and not samples.too_slow:
+        findings[Finding.GPU_FULL] = f"{waited} of {len(samples.taken)} samples waited for memory"
     if not (samples.too_slow or has_converged(samples.taken, context.settings)):
         margin = noise(samples.taken)
         findings[Finding.UNCONVERGED] = f"noise is ±{margin:.1%} after {len(samples.taken)} samples"

@@ -47,6 +47,7 @@ def sample_of(expected: Expected, checked: Checked, baselines_ms: dict[str, floa
         ref_wall_ms=expected.wall_ms,
         new_wall_ms=checked.wall_ms,
         output_bytes=packed_bytes(returned.layout),
+        waited_for_memory=call.waited_for_memory or returned.waited_for_memory,
     )
 
 

@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     ref_wall_ms: float
     new_wall_ms: float
     output_bytes: int
+    waited_for_memory: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,20 +22,12 @@ def test_a_recurrent_reference_has_its_operators_timed(cuda):
     assert "aten::_cudnn_rnn" in {one.name for one in result.ref_profile.kernels}
 
 
-CROWDED = """
-torch.cuda.mem_get_info = lambda: (0, 1 << 40)
-allocations = []
-def with_scratch(x):
-    before = torch.cuda.memory_stats()["num_device_alloc"]
-    torch.empty(1 << 32, dtype=torch.uint8, device="cuda")
-    allocations.append(torch.cuda.memory_stats()["num_device_alloc"] - before)
-    assert not any(allocations[4:]), allocations
-    return 2 * x
-"""
-
-
-def test_on_a_full_card_no_timed_call_waits_for_memory_that_was_given_back(cuda):
-    result = cuda.evaluate(
-        PROBLEM, solution("with_scratch(x)", CROWDED), trials=1, extra_trials=False
-    )
-    assert result.passed, result.feedback
+@pytest.mark.gpu(alone=True)
+@pytest.mark.parametrize("is_full", [False, True])
+def test_times_that_include_getting_memory_again_are_marked(cuda, is_full):
+    """The solution's process is told that the card is full, which spares filling it."""
+    top = "size = torch.cuda.mem_get_info()[1] // 45\n"
+    top += "torch.cuda.mem_get_info = lambda: (0, 45 * size)" if is_full else ""
+    forward = "2 * x + torch.empty(size, dtype=torch.uint8, device='cuda')[:0].sum()"
+    result = cuda.evaluate(PROBLEM, solution(forward, top), trials=1, extra_trials=False)
+    assert (result.status, "gpu_full" in result.findings) == ("pass", is_full), result.feedback
