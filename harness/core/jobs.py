@@ -56,6 +56,10 @@ class Job(Record):
         return digest(self.reference.digest, self.solution.digest)
 
     @property
+    def is_timed(self) -> bool:
+        return self.settings.timing and self.kind.can_time
+
+    @property
     def reference_digest(self) -> str:
         """Blank lines do not count: they are what a paired file's solution half leaves behind."""
         lines = [line for line in self.reference.text.split("\n") if line.strip()]

@@ -35,10 +35,6 @@ class Context:
     def settings(self) -> Settings:
         return self.job.settings
 
-    @property
-    def is_timed(self) -> bool:
-        return self.settings.timing and self.job.kind.can_time
-
 
 def start_candidate(
     spawner: Spawner, link: Link, request: JudgeRequest, launcher: Sequence[str] = ()

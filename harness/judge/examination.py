@@ -73,7 +73,7 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
             first, weights = pair.match_weights(lambda: trials.first_trial(pair))
             yield first.evidence | weights
             later = trials.LaterTrials(Evidence(), None, later_trials(settings.trials))
-            if not (first.looks_slow and context.is_timed):
+            if not (first.looks_slow and context.job.is_timed):
                 needed = (
                     later.postponed[:1] if _samples_will_do(context, first) else later.postponed
                 )
@@ -83,7 +83,7 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
 
     last, too_slow, timed = later.returned or first.returned, bool(later.postponed), None
     traffic = last.traffic
-    if context.is_timed:
+    if context.job.is_timed:
         timed = measure(pair, first.checker)
         last, too_slow = timed.profiled, timed.too_slow
         yield timed.evidence
@@ -124,7 +124,7 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
 def _samples_will_do(context: Context, first: trials.FirstTrial) -> bool:
     """Where the shape is fixed, the timed calls can stand in for costly trials."""
     settings = context.settings
-    same_shape = context.is_timed and not context.problem.popcorn.is_used
+    same_shape = context.job.is_timed and not context.problem.popcorn.is_used
     return same_shape and settings.slow_budget_s is not None and first.is_costly
 
 

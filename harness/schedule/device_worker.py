@@ -78,12 +78,11 @@ class DeviceWorker:
         return outcome.replace(result=outcome.result.replace(stages_s=stages_s))
 
     def _examine(self, state: JobState, cancellation: Cancellation, seats: list[Seat]) -> Outcome:
-        """Adds each seat that it has used to `seats`."""
+        """Tries at most three times, the last of them alone. Adds each seat to `seats`."""
         job = state.job
-        is_timed = job.kind.can_time and job.settings.timing
         # Timing on the CPU needs every core quiet, so there a timed job has no neighbours at all.
-        alone = job.kind.is_host and is_timed
-        if is_timed and job.settings.sandbox_problems:
+        alone = job.kind.is_host and job.is_timed
+        if job.is_timed and job.settings.sandbox_problems:
             self._calibrate(job, cancellation)
         earlier = ""
         while True:

@@ -22,6 +22,7 @@ class Doubts:
         self._has_outsider = False
 
     def is_in_doubt(self, judged: Judged, seat: Seat, job: Job) -> bool:
+        """Call it once for each result: it also learns whether another program uses the card."""
         result = judged.outcome.result
         is_shared = Finding.GPU_SHARED in result.findings
         if seat.alone:

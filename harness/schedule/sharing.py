@@ -165,18 +165,17 @@ class Seat:
         def fits() -> bool:
             if sharing.is_small(size_bytes):
                 return True
-            others = self._others()
-            holders = [one for one in others if not sharing.is_small(one.reserved_bytes)]
+            holders = [one for one in self._others() if not sharing.is_small(one.reserved_bytes)]
             used = sum(one.reserved_bytes for one in holders)
-            # As with the device's time, it may pass one that must wait for an earlier job anyway.
-            first = min((one._memory_asked for one in others if one._lacks_memory), default=place)
+            # The first in line may have to wait for a holder that asked before it did. For as
+            # long as that holder stays, later jobs may take what is spare.
+            first = min(one._memory_asked for one in sharing.seats if one._lacks_memory)
             is_next = any(one._memory_asked <= first for one in [self, *holders])
             return is_next and used + size_bytes <= sharing.capacity_bytes
 
         with sharing.changed:
             self.reserved_bytes, self.needed_bytes = 0, size_bytes
-            place = self._memory_asked = next(sharing.order)
-            self._lacks_memory = True
+            self._memory_asked, self._lacks_memory = next(sharing.order), True
             sharing.changed.notify_all()
             try:
                 self.wait_until(fits)

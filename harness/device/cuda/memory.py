@@ -26,16 +26,16 @@ class CardMemory:
         """The sizes of the outputs for which `trim` has left the allocator no memory."""
         self._is_crowded = False
         """Whether `trim` has had to give memory back during this job."""
-        self._allocations = 0
+        self._allocations_at_start = 0
 
     def _prepare_memory(self) -> None:
         """For the interval that is about to start."""
         _cache_blocks(self._given_back)
         self._given_back = []
-        self._allocations = _allocations() if self._is_crowded else 0
+        self._allocations_at_start = _allocations() if self._is_crowded else 0
 
     def waited_for_memory(self) -> bool:
-        return self._is_crowded and _allocations() > self._allocations
+        return self._is_crowded and _allocations() > self._allocations_at_start
 
     def hold_addresses(self, tensors: list[torch.Tensor]) -> None:
         size = sum(tensor.nbytes for tensor in tensors)

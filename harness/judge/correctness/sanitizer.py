@@ -66,6 +66,7 @@ def locate_fault(pair: Pair, trial: trials.Trial) -> list[str]:
     """Repeats a call that ended in a bad address. Empty if that does not find it."""
     context = pair.context
     program = context.setup.toolchain.sanitizer
+    # A confined judge cannot start the sanitizer.
     if context.job.kind.is_host or context.settings.sandbox_problems or not program:
         return []
 
