@@ -1,4 +1,4 @@
-"""The bundled problems and solutions, and the run of them that is kept."""
+"""The bundled problems and solutions, and the runs of them that are kept."""
 
 import pytest
 from support import ROOT, cli, read_csv
@@ -85,3 +85,17 @@ def test_the_kept_run_opens_whole_as_format_version_1(tmp_path):
                 [float(then.pop(key)) for key in bounds], rel=0.03
             )
             assert then.items() <= now.items()
+
+
+def test_the_kept_run_of_format_version_2_opens_whole(tmp_path):
+    """Only a card gives launch figures, so this is also each report's test with them."""
+    kept = ROOT / "results/h100-format-2"
+    cli(tmp_path, "report", kept, "--csv", "results.csv", "--html", "page.html")
+    cli(tmp_path, "report", kept, "--json", "--only", "*/tuned")
+    cli(tmp_path, "leaderboard", kept, "--json", "board.json", "--html", "board.html")
+    assert '"format_version": 2,' in (kept / "run.json").read_text()
+    assert "registers" in (tmp_path / "page.html").read_text()
+    rows = read_csv(tmp_path / "results.csv")
+    assert [row["status"] for row in rows] == ["pass"] * 25
+    for now, then in zip(rows, read_csv(kept / "results.csv"), strict=True):
+        assert then.items() <= now.items()

@@ -23,6 +23,7 @@ from harness.store import Run
 # The page must stay quick to open, so the results of a large run share these.
 _ALL_LOG_CHARACTERS = 8_000_000
 _ALL_KERNELS = 100_000
+_KERNEL_COLUMNS = {"name", "launches", "total_ms", "own"}
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "page"), autoescape=True)
 
@@ -53,7 +54,9 @@ def _entry(result: Result, run: Run) -> dict[str, Any]:
         "feedback": abridged(result.replace(command="").feedback, characters),
         "seen": {code: seen for code, seen in result.findings.items() if code in FOR_OPERATOR},
         "command": run.info.command(result),
-        "kernels": [dict(kernel) for kernel in kernels[:most_kernels]],
+        "kernels": [
+            kernel.model_dump(include=_KERNEL_COLUMNS) for kernel in kernels[:most_kernels]
+        ],
         "kernel_count": len(kernels),
         # A stored log starts with the detail.
         "log_text": abridged((result.log and run.log(result)) or result.detail, characters),
