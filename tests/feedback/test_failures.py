@@ -118,6 +118,26 @@ def test_a_compiler_error_points_into_the_python_file(cpu, line, function, messa
     assert ("`cpp_sources` must declare it" in result.feedback) == (function == "thrice")
 
 
+OLD_DISPATCH = '''\
+from torch.utils.cpp_extension import load_inline
+source = """
+void f(torch::Tensor x) {
+  AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [] {});
+}"""
+load_inline("old", %s)
+class ModelNew: ...
+'''
+
+
+@pytest.mark.parametrize(
+    "sources", ["source", pytest.param("'', source", marks=pytest.mark.nvcc)], ids=["c++", "nvcc"]
+)
+def test_a_dispatch_on_a_tensors_type_names_its_line(cpu, sources):
+    reason = cpu.evaluate(PROBLEM, OLD_DISPATCH % sources).reason
+    assert reason.startswith("compiler error: AT_DISPATCH takes x.scalar_type()")
+    assert reason.endswith("(<solution>:4)")
+
+
 def test_a_pass_shows_both_sides_and_keeps_the_operators_advice_apart(cpu):
     problem = PROBLEM.replace("2 * x", "(x[:, None] * x).sin().sum(0)").replace("64", "512")
     result = cpu.evaluate(problem, solution("(x[:, None] * x).sin_().sum(0)"), ncu=True)

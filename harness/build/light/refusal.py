@@ -137,7 +137,7 @@ class _Unit:
                 return Failure(Status.BUILD_ERROR, f"{self._spec.sources[0]}: {reason}")
             is_first = first_counts and error is errors[0]
             if is_first and (refused := _BAD_DISPATCH.search(error.message)):
-                return Failure(Status.BUILD_ERROR, f"{self._spec.sources[0]}: {refused[0]}")
+                return error._replace(message=refused[0], output="").failure(self._texts)
             if error.file in self._texts and self._holds(error, is_first):
                 return diagnostics.diagnose(error.output, self._spec)
             if error.file not in self._texts and not error.file.startswith(str(HEADERS)):
