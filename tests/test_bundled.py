@@ -88,7 +88,7 @@ def test_the_kept_run_opens_whole_as_format_version_1(tmp_path):
 
 
 def test_the_kept_run_of_format_version_2_opens_whole(tmp_path):
-    """Only a card gives launch figures, so this is also each report's test with them."""
+    """It has launch figures, such as registers, which no run on the CPU gives the reports."""
     kept = ROOT / "results/h100-format-2"
     cli(tmp_path, "report", kept, "--csv", "results.csv", "--html", "page.html")
     cli(tmp_path, "report", kept, "--json", "--only", "*/tuned")
