@@ -31,3 +31,12 @@ def test_times_that_include_getting_memory_again_are_marked(cuda, is_full):
     forward = "2 * x + torch.empty(size, dtype=torch.uint8, device='cuda')[:0].sum()"
     result = cuda.evaluate(PROBLEM, solution(forward, top), trials=1, extra_trials=False)
     assert (result.status, "gpu_full" in result.findings) == ("pass", is_full), result.feedback
+
+
+@pytest.mark.gpu(alone=True)
+def test_a_slow_launch_stays_out_of_the_time(cuda):
+    top = "from time import perf_counter\ndef dawdle():\n    end = perf_counter() + 4e-4\n"
+    top += "    while perf_counter() < end: pass\n    return 2"
+    result = cuda.evaluate(PROBLEM, solution("dawdle() * x", top), min_samples=30)
+    assert result.passed, result.feedback
+    assert result.new_ms < min(result.timing.new_host_ms) / 4
