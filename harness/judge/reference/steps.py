@@ -53,11 +53,13 @@ class Steps:
         except (Failure, NothingToChange):
             raise
         except (Exception, SystemExit) as error:
+            reason, detail = explain(error, {"problem": self._job.reference})
+            # From Python 3.12 on it is in a cycle, which would keep the step's tensors alive.
+            error.__traceback__ = None
             if is_out_of_memory(error):
                 self.ran_out_of_memory = True
                 if not optional:
                     raise MemoryError(name) from error
-            reason, detail = explain(error, {"problem": self._job.reference})
             try:
                 self._device.synchronize()
             except RuntimeError:
