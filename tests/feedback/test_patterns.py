@@ -9,6 +9,7 @@ from torch.nn import functional
 from harness.judge.comparison.tolerance import Tolerance
 from harness.judge.diagnosis.history import Called, compare
 from harness.judge.diagnosis.patterns import describe
+from harness.judge.diagnosis.relations import _samples
 from harness.judge.reference.trials import Trial
 
 ALLOWED = Tolerance(1e-4, 1e-4)
@@ -153,6 +154,15 @@ def test_a_change_must_hold_beyond_the_sample():
     large = drawn(600, 600)
     assert "times 2." in said(2 * large, large)
     assert "times" not in said(spoiled((1, 1), 2 * large), large)
+
+
+@pytest.mark.parametrize("shape", [(8, 32, 12, 20, 20), (3, 200_000), (9, 23, 23, 23)])
+def test_a_sample_is_small_at_any_rank_and_still_shows_the_change(shape):
+    large = drawn(*shape)
+    assert _samples(large)[0].numel() <= 8**5
+    assert "shifted along dimension 1" in said(large.roll(1, 1), large)
+    bias = drawn(shape[0], *[1] * (len(shape) - 1), seed=1)
+    assert "offset that depends only on the index in dimension 0" in said(large + bias, large)
 
 
 @pytest.mark.parametrize(
