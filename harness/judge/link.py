@@ -34,9 +34,9 @@ class Link:
     def has_neighbours(self) -> bool:
         return self._ask(self._access).has_neighbours
 
-    def reserve(self, size_bytes: int) -> None:
+    def reserve(self, size_bytes: int, *, lasting: bool = False) -> None:
         """Waits until the device has this much memory for the job."""
-        self._channel.send(MemoryRequest(size_bytes=size_bytes))
+        self._channel.send(MemoryRequest(size_bytes=size_bytes, lasting=lasting))
         self._channel.receive(Granted)
 
     def build(self, spec: BuildSpec, root: Path) -> BuildReply:

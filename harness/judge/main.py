@@ -1,5 +1,6 @@
 """The judge process: answers a device worker's requests, one job at a time."""
 
+import functools
 import gc
 import os
 import sys
@@ -15,6 +16,7 @@ from harness.device import Device, open_device
 from harness.judge.audit import audit
 from harness.judge.context import Context, start_candidate
 from harness.judge.examination import examine
+from harness.judge.footprint import reserve_weights
 from harness.judge.link import Link
 from harness.judge.protocol import (
     Audit,
@@ -106,7 +108,8 @@ class _Judge:
         steps = Steps(job, device, link, request.avoid)
         if self._problem is None or self._problem.source != job.reference:
             self._problem = self._load(job.reference, device, steps)
-        reference = Reference(self._problem, job.settings, device, steps)
+        make_room = functools.partial(reserve_weights, link)
+        reference = Reference(self._problem, job.settings, device, steps, make_room)
         return Context(
             self._setup, request, link, self._spawner, device, steps, self._problem, reference
         )

@@ -65,6 +65,8 @@ class MemoryRequest(Record):
     """It replaces the job's earlier reservation."""
 
     size_bytes: int
+    lasting: bool = False
+    """Whether it stays until the job ends, with later ones on top of it."""
 
 
 class Granted(Record):

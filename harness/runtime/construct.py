@@ -32,6 +32,7 @@ def construct(
     device: Device,
     precision: Precision | None,
     perturbed: Sequence[Constant] = (),
+    before_moving: Callable[[nn.Module], None] | None = None,
 ) -> nn.Module:
     """The same seed before the same layers gives the same weights, whatever they are called."""
     seed_everything(device, seed)
@@ -45,6 +46,8 @@ def construct(
         if perturbed:
             perturber.finish(model)
         note(model)
+    if before_moving:
+        before_moving(model)
     model.to(device.torch_device)
     if precision:
         {"fp32": model.float, "fp16": model.half, "bf16": model.bfloat16}[precision]()

@@ -206,7 +206,7 @@ def _exchange(
                 seat.use(message.access)
                 channel.send(_granted(seat))
             elif isinstance(message, MemoryRequest):
-                seat.reserve(message.size_bytes)
+                seat.reserve(message.size_bytes, lasting=message.lasting)
                 channel.send(_granted(seat))
             elif isinstance(message, BuildOrder):
                 # A confined judge could name a folder in which it has planted links.

@@ -16,7 +16,7 @@ from harness.judge.protocol import Access
 from harness.process import locks
 from harness.schedule.work import Cancellation
 
-# The rest is for every process's context and weights, which are not reserved.
+# The rest is for every process's context, which is not reserved.
 _RESERVABLE_SHARE = 0.8
 # A job that needs less than this share does not queue for memory behind a large one.
 _SMALL_SHARE = 0.02
@@ -96,7 +96,7 @@ class Seat:
     ) -> None:
         self.alone = alone
         self.needed_bytes = likely_bytes
-        """The memory that it last asked for, or a guess until it has asked."""
+        """The memory that it last asked for, or a guess until it has asked for its calls."""
         self.has_begun = False
         """Whether its job has had the device, now or before."""
         self.had_company = False
@@ -105,7 +105,7 @@ class Seat:
         """For how long it has used the device while another job did too."""
         self.seconds: dict[str, float] = defaultdict(float)
         """How long it has had each kind of access, and `waiting`."""
-        self.reserved_bytes = 0
+        self.reserved_bytes = self._lasting_bytes = 0
         self._sharing, self._cancellation = sharing, cancellation
         self._access: Access = "none"
         self._wanted: Access = "none"
@@ -162,29 +162,20 @@ class Seat:
             self.seconds["waiting"] += waited_s
             self.seconds[access] -= waited_s
 
-    def reserve(self, size_bytes: int) -> None:
-        """Gives up its reservation, and waits for this one. Nobody waits while holding any."""
+    def reserve(self, size_bytes: int, *, lasting: bool = False) -> None:
+        """Gives up its reservation, and waits for this one. Later ones add to a `lasting` one."""
         sharing = self._sharing
-        size_bytes = min(size_bytes, sharing.capacity_bytes)
-
-        def fits() -> bool:
-            if sharing.is_small(size_bytes):
-                return True
-            holders = [one for one in self._others() if not sharing.is_small(one.reserved_bytes)]
-            used = sum(one.reserved_bytes for one in holders)
-            # The first in line may have to wait for a holder that asked before it did. For as
-            # long as that holder stays, later jobs may take what is spare.
-            first = min(one._memory_asked for one in sharing.seats if one._lacks_memory)
-            is_next = any(one._memory_asked <= first for one in [self, *holders])
-            return is_next and used + size_bytes <= sharing.capacity_bytes
-
+        kept_bytes = 0 if lasting else self._lasting_bytes
+        size_bytes = min(kept_bytes + size_bytes, sharing.capacity_bytes)
         with sharing.changed:
-            self.reserved_bytes, self.needed_bytes = 0, size_bytes
+            self.reserved_bytes = kept_bytes
+            self.needed_bytes = max(size_bytes, self.needed_bytes if lasting else 0)
             self._memory_asked, self._lacks_memory = next(sharing.order), True
             sharing.changed.notify_all()
             try:
-                self.wait_until(fits)
+                self.wait_until(lambda: sharing.is_small(size_bytes) or self._may_have(size_bytes))
                 self.reserved_bytes = size_bytes
+                self._lasting_bytes = size_bytes if lasting else kept_bytes
             finally:
                 self._lacks_memory = False
                 sharing.changed.notify_all()
@@ -196,6 +187,19 @@ class Seat:
             sharing.changed.wait_for(lambda: self._cancellation.is_set or condition())
             self.seconds["waiting"] += sharing.now() - began
         self._cancellation.check()
+
+    def _may_have(self, size_bytes: int) -> bool:
+        sharing = self._sharing
+        holders = [one for one in self._others() if not sharing.is_small(one.reserved_bytes)]
+        running = [one for one in holders if not one._lacks_memory]
+        fits = sum(one.reserved_bytes for one in holders) + size_bytes <= sharing.capacity_bytes
+        # One that holds memory while it waits goes first. If all do, one must try its luck.
+        if not sharing.is_small(self.reserved_bytes):
+            return fits or not running
+        # The first in line may have to wait for a holder that asked before it did. For as long
+        # as that holder stays, later jobs may take what is spare.
+        first = min(one._memory_asked for one in sharing.seats if one._lacks_memory)
+        return fits and any(one._memory_asked <= first for one in [self, *running])
 
     def _may_share(self) -> bool:
         others = self._others()

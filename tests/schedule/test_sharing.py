@@ -34,8 +34,8 @@ class Job:
         eventually(lambda: future.done() or self.seat._wanted == access != "none")
         return future
 
-    def reserve(self, size):
-        return self._start(self.seat.reserve, size)
+    def reserve(self, size, lasting=False):
+        return self._start(lambda: self.seat.reserve(size, lasting=lasting))
 
     def leave(self):
         self.cancellation.set()
@@ -143,6 +143,41 @@ def test_spare_memory_is_lent_during_a_long_job_but_cannot_starve_a_large_one(jo
     assert not waiting.done()
 
 
+def test_weights_count_while_their_job_waits_and_it_goes_before_the_line(join):
+    heavy, running, huge = join(), join(), join()
+    assert granted(heavy.reserve(200, lasting=True)) and granted(running.reserve(500))
+    most = huge.reserve(700)
+    more = heavy.reserve(200)
+    assert not (most.done() or more.done())
+    running.leave()
+    assert granted(more) and heavy.seat.reserved_bytes == 400
+    assert granted(heavy.reserve(0)) and heavy.seat.reserved_bytes == 200
+    assert not most.done()
+    heavy.leave()
+    assert granted(most)
+
+
+def test_a_job_that_waits_with_its_weights_is_not_starved(join):
+    heavy, running, early, late = join(), join(), join(), join()
+    assert granted(heavy.reserve(200, lasting=True)) and granted(running.reserve(300))
+    more = heavy.reserve(600)
+    assert granted(early.reserve(100))
+    running.leave()
+    waiting = late.reserve(100)
+    assert not (more.done() or waiting.done())
+    early.leave()
+    assert granted(more)
+
+
+def test_jobs_whose_weights_keep_each_other_out_take_turns(join):
+    first, second = join(), join()
+    assert all(granted(job.reserve(300, lasting=True)) for job in (first, second))
+    waits = {first.reserve(400): first, second.reserve(400): second}
+    (done,), (later,) = concurrent.futures.wait(waits, 60, concurrent.futures.FIRST_COMPLETED)
+    waits[done].leave()
+    assert granted(later)
+
+
 def test_a_large_job_starts_only_when_its_turn_is_near(join):
     *near, far, farther = (join(likely_bytes=10**6) for _ in range(5))
     tiny = join(likely_bytes=10)
@@ -150,6 +185,7 @@ def test_a_large_job_starts_only_when_its_turn_is_near(join):
     assert not far.seated.done()
     near[0].leave()
     assert granted(far.seated)
+    assert granted(near[1].reserve(0, lasting=True))
     assert not farther.seated.done()
     assert granted(near[1].reserve(0))
     assert granted(farther.seated)

@@ -46,17 +46,33 @@ class Expected:
 
 
 class Reference:
-    def __init__(self, problem: Problem, settings: Settings, device: Device, steps: Steps) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        device: Device,
+        steps: Steps,
+        make_room: Callable[[nn.Module], None],
+    ) -> None:
+        """`make_room` sees the first model before it goes to the device."""
         self._problem, self._settings, self._device, self._steps = problem, settings, device, steps
         self.weights_seed = FIRST.seed(settings.seed, "weights")
-        self.pristine = self.construct()
+        self.pristine = self.construct(before_moving=make_room)
         """A model that is never called."""
 
-    def construct(self, perturbed: Sequence[Constant] = (), *, reseeded: bool = False) -> nn.Module:
+    def construct(
+        self,
+        perturbed: Sequence[Constant] = (),
+        *,
+        reseeded: bool = False,
+        before_moving: Callable[[nn.Module], None] | None = None,
+    ) -> nn.Module:
         seed = FIRST.seed(self._settings.seed, "other weights") if reseeded else self.weights_seed
         module, precision = self._problem.module, self._settings.precision
         with self._steps.run("its constructor", optional="perturbing" if perturbed else None):
-            model = construct(module.Model, module, seed, self._device, precision, perturbed)
+            model = construct(
+                module.Model, module, seed, self._device, precision, perturbed, before_moving
+            )
             flags.reset()
             return model
 
