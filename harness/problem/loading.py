@@ -1,6 +1,7 @@
 """Runs a source as a module, in the scratch folder of the process that needs it."""
 
 import importlib
+import re
 import shutil
 import sys
 import traceback
@@ -12,6 +13,12 @@ from typing import Any
 from harness import languages
 from harness.core.jobs import Source
 from harness.core.text import printable
+
+# PyTorch adds these to every CUDA error. They are of no use to someone who only sends a file.
+_CUDA_ADVICE = re.compile(
+    r"^(Search for `cudaError|For debugging consider passing|Compile with `TORCH_USE_CUDA_DSA).*\n",
+    re.MULTILINE,
+)
 
 
 def load_module(source: Source, name: str, names: Mapping[str, Any]) -> ModuleType:
@@ -70,4 +77,4 @@ def explain(error: BaseException, sources: Mapping[str, Source]) -> tuple[str, s
     detail = "".join(traceback.format_list(frames) + traceback.format_exception_only(error))
     for file, path in shown.items():
         reason, detail = reason.replace(file, path), detail.replace(file, path)
-    return printable(reason), printable(detail)
+    return printable(reason), printable(_CUDA_ADVICE.sub("", detail))

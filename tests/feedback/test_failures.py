@@ -192,3 +192,16 @@ def test_watch_judges_each_save_and_compares_it_with_the_best(tmp_path):
             watching.terminate()
     assert watching.returncode == 130
     assert not (tmp_path / "results").exists()
+
+
+def test_a_cuda_error_comes_without_advice_for_a_debugger(cpu):
+    lines = [
+        "CUDA error: misaligned address",
+        "Search for `cudaErrorMisalignedAddress' in the manual.",
+        "CUDA kernel errors might be asynchronously reported",
+        "For debugging consider passing CUDA_LAUNCH_BLOCKING=1",
+        "Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.",
+    ]
+    top = f"LINES = {lines!r}\ndef fail():\n    raise RuntimeError(chr(10).join(LINES))"
+    feedback = cpu.evaluate(PROBLEM, solution("fail()", top)).feedback
+    assert [line for line in lines if line in feedback] == [lines[0], lines[2]]
