@@ -2,7 +2,7 @@
 
 from harness.core.findings import Finding
 from harness.core.jobs import Job
-from harness.core.records import Status
+from harness.core.records import Result, Status
 from harness.judge.protocol import Judged
 from harness.schedule.sharing import Seat
 
@@ -34,11 +34,8 @@ class Doubts:
             result.status in (Status.TIMEOUT, Status.PROBLEM_ERROR)
             or Finding.FRAGILE in result.findings
         )
-        # A far slower solution has too few samples for a narrow interval, and needs none.
-        is_vague = (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
-        is_vague &= Finding.FEW_CALLS not in result.findings
         is_disturbed = (
-            is_vague
+            _is_vague(result)
             or Finding.GPU_FULL in result.findings
             or (is_shared and not self._has_outsider)
         )
@@ -48,6 +45,17 @@ class Doubts:
             or (is_disturbed and seat.had_company)
             or (failed and seat.beside_others_s > _DOUBTFUL_SHARE * job.settings.timeout_s)
         )
+
+
+def _is_vague(result: Result) -> bool:
+    """A far slower solution needs no narrow interval, if its kernels are what is slow.
+
+    If they are not, its few calls may have waited for the driver, which a neighbour's start holds.
+    """
+    kernels_ms = result.profile.busy_ms if result.profile else 0
+    if Finding.FEW_CALLS in result.findings and 2 * kernels_ms >= (result.new_ms or 0):
+        return False
+    return (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
 
 
 def is_worth_repeating(seat: Seat) -> bool:

@@ -9,7 +9,7 @@ from support import eventually, made_result, solution, write
 
 from harness.core.hardware import Hardware
 from harness.core.jobs import Source
-from harness.core.records import Outcome
+from harness.core.records import Outcome, Profile
 from harness.judge.protocol import Judged
 from harness.schedule.doubts import Doubts
 from harness.schedule.local import LocalPool
@@ -67,14 +67,32 @@ def test_a_lack_of_memory_is_tried_beside_others_and_counts_only_alone(
     assert re.findall(r"--- judged (.*), after: out_of_memory", outcome.log) == again
 
 
-@pytest.mark.parametrize("company", [False, True])
-@pytest.mark.parametrize("finding", ["gpu_shared", "gpu_full", "throttled"])
-def test_a_disturbed_time_is_in_doubt_only_if_a_neighbour_can_be_the_cause(finding, company):
+def is_in_doubt(result, company=True):
     card = Sharing(Hardware(device="cuda:0", name="Card", uuid="GPU-scripted", memory_bytes=1000))
-    timed = Judged(outcome=Outcome(result=made_result("p", "s", 2, findings={finding: "seen"})))
     with card.seat(Cancellation(), alone=False) as seat:
         if company:
             with card.seat(Cancellation(), alone=False):
                 pass
-        in_doubt = Doubts().is_in_doubt(timed, seat, job("s"))
-    assert in_doubt == (company and finding != "throttled")
+        return Doubts().is_in_doubt(Judged(outcome=Outcome(result=result)), seat, job("s"))
+
+
+@pytest.mark.parametrize("company", [False, True])
+@pytest.mark.parametrize("finding", ["gpu_shared", "gpu_full", "throttled"])
+def test_a_disturbed_time_is_in_doubt_only_if_a_neighbour_can_be_the_cause(finding, company):
+    result = made_result("p", "s", 2, findings={finding: "seen"})
+    assert is_in_doubt(result, company) == (company and finding != "throttled")
+
+
+@pytest.mark.parametrize(
+    ("new_ms", "kernels_ms", "in_doubt"),
+    [([159, 235, 105], 3.3, True), ([159, 235, 105], 105, False), ([159, 161, 158], 3.3, False)],
+    ids=["stalled", "slow kernels", "steady work on the host"],
+)
+def test_a_few_slow_calls_stand_if_they_agree_or_kernels_explain_them(new_ms, kernels_ms, in_doubt):
+    profile = Profile(timer="cupti", kernels=[], busy_ms=kernels_ms)
+    result = made_result("p", "s", 1, findings={"few_calls": "seen"}, profile=profile)
+    ref_ms = [2.6] * 3
+    timing = result.timing.replace(
+        ref_ms=ref_ms, new_ms=new_ms, ref_host_ms=ref_ms, new_host_ms=new_ms
+    )
+    assert is_in_doubt(result.replace(timing=timing)) == in_doubt

@@ -62,7 +62,9 @@ def take_undisturbed(
 
     first = attempt()
     is_disturbed = first.shared or (not first.too_slow and noise(first.taken) > _STALLED_NOISE)
-    return attempt() if is_disturbed and spent_s() <= settings.timeout_s / 4 else first
+    second = attempt() if is_disturbed and spent_s() <= settings.timeout_s / 4 else first
+    # Two stalled calls in a row look like a slow solution, which the first attempt has ruled out.
+    return first if second.too_slow and not first.too_slow else second
 
 
 def take_samples(

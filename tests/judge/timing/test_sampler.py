@@ -74,6 +74,13 @@ def test_samples_that_were_stalled_are_taken_again():
     assert {one.new_ms for one in samples.taken} == {100}
 
 
+def test_stalls_in_the_second_attempt_do_not_make_a_quick_solution_a_slow_one():
+    times = itertools.chain([(3, 3)] * 24, itertools.repeat((3, 200)))
+    samples, calls = sampled(times, shared_calls=25)
+    assert calls[-1].new_ms == 200
+    assert (samples.too_slow, {one.new_ms for one in samples.taken}) == (False, {3})
+
+
 def test_a_card_that_stays_shared_gets_two_attempts_and_is_said_to_be():
     quiet, once = sampled(itertools.repeat((1, 1)))
     shared, twice = sampled(itertools.repeat((1, 1)), shared_calls=10_000)
