@@ -75,6 +75,17 @@ def test_a_mismatch_says_where_and_by_how_much_and_its_seed_reproduces_it(cpu):
     assert first.reason.partition(";")[0] != other.reason.partition(";")[0]
 
 
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("raise RuntimeError('CUDA kernel shape mismatch')", "problem_error"),
+        ("x.cuda()", "skipped"),
+    ],
+)
+def test_a_reference_is_skipped_for_needing_a_gpu_and_not_for_naming_one(cpu, line, status):
+    assert cpu.evaluate(PROBLEM.replace("return 2 * x", line), solution()).status == status
+
+
 def test_a_reference_that_hangs_is_the_problems_fault(cpu):
     hanging = PROBLEM.replace("return 2 * x", "__import__('time').sleep(1000)")
     result = cpu.evaluate(hanging, solution(), timeout_s=1)

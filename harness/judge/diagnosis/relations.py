@@ -161,11 +161,11 @@ def _samples(*alike: Tensor) -> tuple[Tensor, ...]:
 
     They go to the CPU in one piece, since each wait for a shared card takes milliseconds.
     """
-    shape = alike[0].shape
-    counts = list(shape)
-    while math.prod(counts) > _SAMPLE_SIZE and max(counts) > _FEWEST_ELEMENTS:
-        counts[counts.index(max(counts))] = max(max(counts) // 2, _FEWEST_ELEMENTS)
-    # Odd, or it would see one lane of every vector.
-    steps = [(length // count - 1) | 1 for length, count in zip(shape, counts, strict=True)]
-    index = tuple(slice(0, count * step, step) for count, step in zip(counts, steps, strict=True))
+    lengths = list(alike[0].shape)
+    steps = [1] * len(lengths)
+    while math.prod(lengths) > _SAMPLE_SIZE and max(lengths) >= 3 * _FEWEST_ELEMENTS:
+        longest = lengths.index(max(lengths))
+        steps[longest] *= 3  # Odd, or it would see one lane of every vector.
+        lengths[longest] = math.ceil(lengths[longest] / 3)
+    index = tuple(slice(None, None, step) for step in steps)
     return torch.stack([one[index] for one in alike]).cpu().unbind()

@@ -54,6 +54,7 @@ class Steps:
             raise
         except (Exception, SystemExit) as error:
             reason, detail = explain(error, {"problem": self._job.reference})
+            needs_gpu = self._device.lacks_gpu_for(error)
             # From Python 3.12 on it is in a cycle, which would keep the step's tensors alive.
             error.__traceback__ = None
             if is_out_of_memory(error):
@@ -64,7 +65,7 @@ class Steps:
                 self._device.synchronize()
             except RuntimeError:
                 raise DeviceLost(reason) from error
-            if self._device.lacks_gpu_for(error) and not optional:
+            if needs_gpu and not optional:
                 raise Failure(Status.SKIPPED, f"the reference needs a GPU: {reason}") from None
             if isinstance(error, ModuleNotFoundError) and error.name in OPTIONAL_PACKAGES:
                 reason = f"the reference needs {error.name}, which is not installed"
