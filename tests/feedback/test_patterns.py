@@ -165,6 +165,16 @@ def test_a_sample_is_small_at_any_rank_and_still_shows_the_change(shape):
     assert "offset that depends only on the index in dimension 0" in said(large + bias, large)
 
 
+@pytest.mark.parametrize("shape", [(128, 256), (16, 64, 32, 32), (8, 16, 12, 20, 20)])
+def test_a_sample_reaches_the_far_end_of_a_dimension(shape):
+    large = drawn(*shape)
+    actual = large.clone()
+    actual[..., -shape[-1] // 4 :] *= 2
+    assert f"factor that depends only on the index in dimension {len(shape) - 1}" in said(
+        actual, large
+    )
+
+
 @pytest.mark.parametrize(
     "dtype",
     [

@@ -163,7 +163,7 @@ def _samples(*alike: Tensor) -> tuple[Tensor, ...]:
     """
     lengths = list(alike[0].shape)
     steps = [1] * len(lengths)
-    while math.prod(lengths) > _SAMPLE_SIZE and max(lengths) >= 3 * _FEWEST_ELEMENTS:
+    while math.prod(lengths) > _SAMPLE_SIZE and max(lengths) > _FEWEST_ELEMENTS:
         longest = lengths.index(max(lengths))
         steps[longest] *= 3  # Odd, or it would see one lane of every vector.
         lengths[longest] = math.ceil(lengths[longest] / 3)
