@@ -1,5 +1,7 @@
 """When a result may be due to the job's neighbours on the device, and cannot be left to stand."""
 
+from statistics import median
+
 from harness.core.findings import Finding
 from harness.core.jobs import Job
 from harness.core.records import Result, Status
@@ -10,6 +12,8 @@ from harness.schedule.sharing import Seat
 _DOUBTFUL_SHARE = 0.1
 # So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
 _DOUBTFUL_SPREAD = 1.5
+# Slow work on the host takes at most this many times its least.
+_STEADY = 1.1
 # About what it costs the other jobs to empty a card for one, and to fill it again.
 _EMPTYING_S = 8
 
@@ -48,13 +52,14 @@ class Doubts:
 
 
 def _is_vague(result: Result) -> bool:
-    """A far slower solution needs no narrow interval, if its kernels are what is slow.
+    """A far slower solution needs no narrow interval, but its few calls must not be stalls.
 
-    If they are not, its few calls may have waited for the driver, which a neighbour's start holds.
+    A call that allocates waits for the driver, which a neighbour's start holds for a random time.
     """
-    kernels_ms = result.profile.busy_ms if result.profile else 0
-    if Finding.FEW_CALLS in result.findings and 2 * kernels_ms >= (result.new_ms or 0):
-        return False
+    if Finding.FEW_CALLS in result.findings and result.timing:
+        usual_ms, least_ms = median(result.timing.new_ms), min(result.timing.new_ms)
+        kernels_ms = result.profile.busy_ms if result.profile else 0
+        return usual_ms > 2 * kernels_ms and usual_ms > _STEADY * least_ms
     return (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)
 
 

@@ -85,8 +85,8 @@ def test_a_disturbed_time_is_in_doubt_only_if_a_neighbour_can_be_the_cause(findi
 
 @pytest.mark.parametrize(
     ("new_ms", "kernels_ms", "in_doubt"),
-    [([159, 235, 105], 3.3, True), ([159, 235, 105], 105, False), ([159, 161, 158], 3.3, False)],
-    ids=["stalled", "slow kernels", "steady work on the host"],
+    [([159, 235, 105], 3.3, True), ([159, 235, 105], 105, False), ([159, 161, 240], 3.3, False)],
+    ids=["stalled", "slow kernels", "steady launches that the profiler slows"],
 )
 def test_a_few_slow_calls_stand_if_they_agree_or_kernels_explain_them(new_ms, kernels_ms, in_doubt):
     profile = Profile(timer="cupti", kernels=[], busy_ms=kernels_ms)

@@ -63,8 +63,9 @@ def take_undisturbed(
     first = attempt()
     is_disturbed = first.shared or (not first.too_slow and noise(first.taken) > _STALLED_NOISE)
     second = attempt() if is_disturbed and spent_s() <= settings.timeout_s / 4 else first
-    # Two stalled calls in a row look like a slow solution, which the first attempt has ruled out.
-    return first if second.too_slow and not first.too_slow else second
+    # Two stalled calls in a row look like a slow solution, unless earlier ones were far quicker.
+    before_ms, after_ms = (median(one.new_ms for one in some.taken) for some in (first, second))
+    return first if second.too_slow and 2 * before_ms < after_ms else second
 
 
 def take_samples(

@@ -81,6 +81,12 @@ def test_stalls_in_the_second_attempt_do_not_make_a_quick_solution_a_slow_one():
     assert (samples.too_slow, {one.new_ms for one in samples.taken}) == (False, {3})
 
 
+def test_a_slow_solution_is_not_hidden_by_a_disturbed_reference():
+    times = itertools.chain([(90, 200)] * 11, itertools.repeat((3, 200)))
+    samples, _ = sampled(times, shared_calls=12)
+    assert (samples.too_slow, {one.ref_ms for one in samples.taken}) == (True, {3})
+
+
 def test_a_card_that_stays_shared_gets_two_attempts_and_is_said_to_be():
     quiet, once = sampled(itertools.repeat((1, 1)))
     shared, twice = sampled(itertools.repeat((1, 1)), shared_calls=10_000)
