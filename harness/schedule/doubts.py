@@ -1,7 +1,5 @@
 """When a result may be due to the job's neighbours on the device, and cannot be left to stand."""
 
-from statistics import median
-
 from harness.core.findings import Finding
 from harness.core.jobs import Job
 from harness.core.records import Result, Status
@@ -12,7 +10,7 @@ from harness.schedule.sharing import Seat
 _DOUBTFUL_SHARE = 0.1
 # So is a speedup whose upper bound is this many times its lower: a neighbour's start can stall it.
 _DOUBTFUL_SPREAD = 1.5
-# Slow work on the host takes at most this many times its least.
+# Without stalls, a slow solution's median call takes at most this many times its quickest.
 _STEADY = 1.1
 # About what it costs the other jobs to empty a card for one, and to fill it again.
 _EMPTYING_S = 8
@@ -57,7 +55,7 @@ def _is_vague(result: Result) -> bool:
     A call that allocates waits for the driver, which a neighbour's start holds for a random time.
     """
     if Finding.FEW_CALLS in result.findings and result.timing:
-        usual_ms, least_ms = median(result.timing.new_ms), min(result.timing.new_ms)
+        usual_ms, least_ms = result.new_ms or 0, min(result.timing.new_ms)
         kernels_ms = result.profile.busy_ms if result.profile else 0
         return usual_ms > 2 * kernels_ms and usual_ms > _STEADY * least_ms
     return (result.speedup_high or 0) > _DOUBTFUL_SPREAD * (result.speedup_low or 0)

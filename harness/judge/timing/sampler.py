@@ -62,7 +62,9 @@ def take_undisturbed(
 
     first = attempt()
     is_disturbed = first.shared or (not first.too_slow and noise(first.taken) > _STALLED_NOISE)
-    second = attempt() if is_disturbed and spent_s() <= settings.timeout_s / 4 else first
+    if not is_disturbed or spent_s() > settings.timeout_s / 4:
+        return first
+    second = attempt()
     # Two stalled calls in a row look like a slow solution, unless earlier ones were far quicker.
     before_ms, after_ms = (median(one.new_ms for one in some.taken) for some in (first, second))
     return first if second.too_slow and 2 * before_ms < after_ms else second
