@@ -108,8 +108,8 @@ class _Judge:
         steps = Steps(job, device, link, request.avoid)
         if self._problem is None or self._problem.source != job.reference:
             self._problem = self._load(job.reference, device, steps)
-        make_room = functools.partial(reserve_weights, link)
-        reference = Reference(self._problem, job.settings, device, steps, make_room)
+        reserve = functools.partial(reserve_weights, link)
+        reference = Reference(self._problem, job.settings, device, steps, reserve)
         return Context(
             self._setup, request, link, self._spawner, device, steps, self._problem, reference
         )

@@ -193,7 +193,8 @@ class Seat:
         holders = [one for one in self._others() if not sharing.is_small(one.reserved_bytes)]
         running = [one for one in holders if not one._lacks_memory]
         fits = sum(one.reserved_bytes for one in holders) + size_bytes <= sharing.capacity_bytes
-        # One that holds memory while it waits goes first. If all do, one must try its luck.
+        # A job that waits with its weights on the card skips the line. If every holder is waiting,
+        # none would ever free any memory, so it goes ahead even if it does not fit.
         if not sharing.is_small(self.reserved_bytes):
             return fits or not running
         # The first in line may have to wait for a holder that asked before it did. For as long

@@ -52,12 +52,12 @@ class Reference:
         settings: Settings,
         device: Device,
         steps: Steps,
-        make_room: Callable[[nn.Module], None],
+        before_moving: Callable[[nn.Module], None],
     ) -> None:
-        """`make_room` sees the first model before it goes to the device."""
+        """`before_moving` is given the first model, before that goes to the device."""
         self._problem, self._settings, self._device, self._steps = problem, settings, device, steps
         self.weights_seed = FIRST.seed(settings.seed, "weights")
-        self.pristine = self.construct(before_moving=make_room)
+        self.pristine = self.construct(before_moving=before_moving)
         """A model that is never called."""
 
     def construct(
