@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable
 from statistics import median
-from time import perf_counter
 from types import SimpleNamespace
 from typing import Literal
 
@@ -15,10 +14,14 @@ from harness.core.jobs import Source
 from harness.core.records import Clock
 from harness.device.cuda import nvml
 from harness.device.cuda.driver import Driver
-from harness.device.cuda.hold import Hold
 from harness.device.cuda.memory import CardMemory
 from harness.device.interface import SharedMemory
 
+# The stream spins this long before the start event, so the host has queued the call by then and
+# its launch cost stays out of the time. A process that has just woken takes 0.1 ms to launch one
+# kernel, and 0.5 ms for a dozen. A hold that waited for a release instead would deadlock with a
+# solution that synchronises.
+_HOLD_MS = 1.0
 # Events tick every 32 ns, and two processes differ by about three ticks on the same short kernel.
 _RESOLUTION_MS, _BIAS = 1e-4, 0.007
 _TICK_MS = 32e-6
@@ -39,8 +42,7 @@ class Cuda(CardMemory):
         card = torch.cuda.get_device_properties(0)
         super().__init__(card.total_memory)
         self._uuid = f"GPU-{card.uuid}"
-        self._cycles_per_ms = card.clock_rate
-        self._hold, self._held_at = Hold(), 0.0
+        self._hold_cycles = int(card.clock_rate * _HOLD_MS)  # The rate is in kHz.
         self._flush = torch.zeros(2 * card.L2_cache_size, dtype=torch.uint8, device="cuda")
         self._driver = Driver()
         self._events = [self._driver.create_event(timed=True) for _ in range(2 * _EVENT_PAIRS)]
@@ -73,10 +75,9 @@ class Cuda(CardMemory):
         self._start, self._stop = self._random.sample(self._events, 2)
         for _ in range(self._random.randint(0, _MOST_PADDING_LAUNCHES)):
             torch.cuda._sleep(1)
-        self._held_at = perf_counter()
         # An old driver cannot make other streams wait, and they would work through a hold.
         if self._driver.has_context_events:
-            self._spin(self._hold.ms)
+            torch.cuda._sleep(self._hold_cycles)
         else:
             torch.cuda.synchronize()
         self._driver.record_before_all(self._start, self._stream)
@@ -84,11 +85,7 @@ class Cuda(CardMemory):
     def stop(self) -> None:
         self._driver.join_all(self._stream, self._joined)
         self._driver.record_before_all(self._stop, self._stream)
-        self._hold.note((perf_counter() - self._held_at) * 1e3)
         self._driver.raise_launch_error()
-
-    def _spin(self, ms: float) -> None:
-        torch.cuda._sleep(int(ms * self._cycles_per_ms))
 
     def elapsed_ms(self) -> float:
         self.synchronize()
@@ -134,7 +131,7 @@ class Cuda(CardMemory):
         """Measured, since a count of processes would include idle ones, such as a notebook."""
         stream, events = torch.cuda.current_stream().cuda_stream, self._probe_events
         for event in events:
-            self._spin(_PROBE_STEP_MS)
+            torch.cuda._sleep(int(self._hold_cycles * _PROBE_STEP_MS / _HOLD_MS))
             self._driver.record(event, stream)
         self.synchronize()
         steps_ms = [self._driver.elapsed_ms(*pair) for pair in itertools.pairwise(events)]

@@ -10,8 +10,8 @@ from harness.judge.outcome import Doubtful
 from harness.judge.timing.sampler import Sample
 
 _SECOND_LOOKS, _SAMPLES_PER_LOOK = 3, 10
-# What messages, waking up, switching GPU contexts and a longer hold may add to a call.
-_ROUND_TRIP_MS = 3.0
+# What messages, waking up and switching GPU contexts may add to a call.
+_ROUND_TRIP_MS = 2.0
 # On a shared card each switch may first wait out the time slices of the other processes.
 _SHARED_ROUND_TRIP_MS = 50.0
 
