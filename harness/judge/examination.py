@@ -79,6 +79,9 @@ def _phases(context: Context, pair: Pair) -> Generator[Evidence, None, Measureme
                 )
                 later = trials.run_trials(pair, first.checker, needed, may_postpone=True)
                 yield later.evidence
+            if job.kind.can_time and not job.is_timed:
+                later = trials.go_on_unguarded(pair, first.checker, later)
+                yield later.evidence
             yield check_variation(context)
 
     last, too_slow, timed = later.returned or first.returned, bool(later.postponed), None

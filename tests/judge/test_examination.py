@@ -103,6 +103,15 @@ def test_a_far_slower_solution_gets_five_calls_unless_more_are_asked_for(tmp_pat
         assert {"few_calls", "fragile"} <= set(fragile.findings)
 
 
+def test_an_untimed_solution_is_not_called_slow_for_what_its_guards_cost():
+    loop = "sum(torch.zeros(count + 1)[0] for count in range(1000)) + 2 * x"
+    with harness.Evaluator(device="cpu", timing=False, extra_trials=False) as evaluator:
+        copy = evaluator.evaluate(PROBLEM.replace("2 * x", loop), solution(loop))
+        assert (copy.status, "few_calls" in copy.findings) == ("correct", False)
+        slow = evaluator.evaluate(PROBLEM, solution("(time.sleep(0.07) or x + x)"))
+        assert (slow.status, "few_calls" in slow.findings) == ("correct", True)
+
+
 @pytest.mark.gpu
 def test_a_kernel_that_can_never_finish_in_time_is_stopped_early(cuda):
     result = cuda.evaluate(PROBLEM, solution("torch.cuda._sleep(1 << 50) or x"), timeout_s=120)

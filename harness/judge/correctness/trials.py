@@ -1,7 +1,7 @@
 """The problem's own trials: one at the nominal shape, and then the shapes that it draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.candidate.protocol import Returned, Watch
 from harness.core.findings import Finding
@@ -38,7 +38,7 @@ class FirstTrial:
 class LaterTrials:
     evidence: Evidence
     returned: Returned | None
-    """Of the last that was made."""
+    """Of the last that was made with guards."""
     postponed: Sequence[Trial]
     """Those that were not made, because the solution looked too slow."""
 
@@ -88,6 +88,12 @@ def run_trials(
             return LaterTrials(evidence, returned, trials[made:])
         del expected  # Or it would share the device with the next one.
     return LaterTrials(evidence, returned, ())
+
+
+def go_on_unguarded(pair: Pair, checker: Checker, later: LaterTrials) -> LaterTrials:
+    """Guards slow a long loop of small operators, so the solution may not be slow after all."""
+    rest = run_trials(pair, checker, later.postponed, may_postpone=True, watch=None)
+    return replace(rest, returned=later.returned)
 
 
 def non_finite_share(expected: Expected) -> float:
