@@ -1,8 +1,10 @@
 """The manual keeps up with the closed sets in the code, and its links lead somewhere."""
 
 import re
+import subprocess
 
 import pytest
+import yaml
 from support import ROOT
 
 from harness import Finding, Status
@@ -36,3 +38,13 @@ def test_the_readmes_example_and_its_feedback_hold(cpu):
     assert cpu.evaluate(example, emulate=True).correct
     spoilt = cpu.evaluate(example.replace("(n + 511) / 512", "n / 512"), emulate=True)
     assert "Only output[19, 1936:2000] is wrong." in spoilt.feedback
+
+
+def test_the_example_workflow_says_what_it_lacks_before_it_installs():
+    workflow = yaml.safe_load((ROOT / "examples/github-workflow.yml").read_text())
+    steps = workflow["jobs"]["gate"]["steps"]
+    script = next(step["run"] for step in steps if "SOURCE" in step.get("env", {}))
+    done = subprocess.run(
+        ["/bin/sh", "-ec", script], env={"SOURCE": "", "PATH": ""}, capture_output=True, text=True
+    )
+    assert done.returncode and "write the git URL" in done.stderr

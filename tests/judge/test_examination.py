@@ -85,6 +85,12 @@ assert (first.__name__, second.__name__) == ("ext", "ext_v1")
     assert "No module named 'ext'" in cpu.evaluate(PROBLEM, solution(top=f"{top}import ext")).reason
 
 
+def test_a_package_that_is_not_found_comes_with_the_remedy(cpu):
+    result = cpu.evaluate(PROBLEM, solution(top="import my_own_package"))
+    assert result.status == "build_error"
+    assert "beside the solution or on PYTHONPATH" in result.reason
+
+
 def test_a_far_slower_solution_gets_five_calls_unless_more_are_asked_for(tmp_path):
     def judged(forward, **settings):
         calls = tmp_path / "calls"
