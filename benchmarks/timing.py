@@ -40,7 +40,7 @@ COPIES = [
     ("x.sum(1)", "8192, 8192"),
     ("x @ x", "2048, 2048"),
     ("x.tanh() * x", "1 << 27"),
-    ("x @ x", "4096, 4096"),
+    ("(x - x.mean()) * (x.square().mean(1, True) + 1).rsqrt().half().float() + x", "256, 2048"),
     ("x.sort()[0]", "1 << 23"),
     ("x @ x", "5000, 5000"),
 ]
@@ -79,7 +79,7 @@ def copies(evaluator: harness.Evaluator) -> None:
         results = [passing(future.result()) for future in four]
         found = [result.timing.speedup for result in results if result.timing]
         listed = "  ".join(f"{one.value:.4f} ±{one.log_margin:.1%}" for one in found)
-        print(f"{forward:14} {duration(results[0].ref_ms):>9}  {listed}", flush=True)
+        print(f"{forward:14.14} {duration(results[0].ref_ms):>9}  {listed}", flush=True)
         speedups += found
     print(
         f"{sum(one.low <= 1 <= one.high for one in speedups)} of {len(speedups)} intervals hold 1"

@@ -15,6 +15,10 @@ _T = (math.inf, 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 _WINDOW = 2
 _SETTLED = 0.05
 
+# On a GPU, the gap between two launches differs from process to process by up to this much. A
+# clock's own bias covers the first two launches.
+_LAUNCH_SPREAD_MS, _COVERED_LAUNCHES, _MOST_LAUNCH_BIAS = 2.5e-4, 2, 0.07
+
 
 class Interval(NamedTuple):
     """An estimate of a ratio, with its 95% bounds."""
@@ -96,6 +100,12 @@ def speedup(
     ref, new = median(ref_ms), median(new_ms)
     noise = sampling_margin(ref_ms, new_ms)
     return Interval.around(ref / new, math.hypot(noise, resolution_ms / min(ref, new), bias))
+
+
+def launch_bias(launches: int, call_ms: float) -> float:
+    """The share by which a call of this many launches may differ in another process."""
+    spread_ms = max(launches - _COVERED_LAUNCHES, 0) * _LAUNCH_SPREAD_MS
+    return min(spread_ms / call_ms, _MOST_LAUNCH_BIAS)
 
 
 def has_settled(times_ms: Sequence[float]) -> bool:

@@ -59,7 +59,7 @@ def _mean_timing(timings: Sequence[Timing]) -> Timing:
         name for name in timings[0].baselines_ms if all(name in t.baselines_ms for t in timings)
     ]
     return Timing(
-        clock=timings[0].clock,
+        clock=max((one.clock for one in timings), key=lambda clock: clock.bias),
         **{side: _mean_samples([getattr(one, side) for one in timings]) for side in sides},
         baselines_ms={
             name: _mean_samples([one.baselines_ms[name] for one in timings]) for name in baselines

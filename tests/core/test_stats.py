@@ -73,3 +73,10 @@ def test_warm_up_lasts_while_times_fall():
 def test_pass_at_k():
     assert stats.pass_at_k(samples=5, correct=2, k=2) == pytest.approx(0.7)
     assert stats.pass_at_k(samples=5, correct=0, k=5) == 0
+
+
+def test_launches_bias_a_short_call_and_hardly_a_long_one():
+    assert stats.launch_bias(0, 0.005) == stats.launch_bias(2, 0.005) == 0
+    assert stats.launch_bias(10, 0.04) == pytest.approx(0.05)
+    assert stats.launch_bias(10, 4) == pytest.approx(0.0005)
+    assert stats.launch_bias(1000, 0.01) == 0.07

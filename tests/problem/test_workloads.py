@@ -99,6 +99,13 @@ def test_a_verdict_comes_before_a_row_that_was_not_judged():
     assert overall([rows[0], row("s", 2, None, status="correct")]).speedup == pytest.approx(2)
 
 
+def test_the_summed_up_interval_has_the_largest_bias_of_its_rows():
+    plain = row("s", 1, 2.0)
+    clock = plain.timing.clock.replace(bias=0.05)
+    biased = row("s", 2, 2.0).replace(timing=plain.timing.replace(clock=clock))
+    assert overall([plain, biased]).timing.speedup.log_margin == pytest.approx(0.05)
+
+
 def test_a_leaderboard_counts_a_problem_once_and_wants_every_workload(tmp_path):
     rows = [row("all", 1, 2.0), row("all", 2, 8.0), row("half", 1, 9.0), row("half", 2, None)]
     made_run(tmp_path / "a", rows)

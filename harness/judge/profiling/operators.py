@@ -23,13 +23,17 @@ _MOST_KEPT = 10
 class OperatorTimer(OperatorHook):
     def __init__(self, device: Device, *, enabled: bool) -> None:
         super().__init__()
+        self.launches = 0
+        """The calls of operators that do some work, whether or not they are timed."""
         self._device, self._enabled = device, enabled
         self._calls: Counter[tuple[str, str]] = Counter()
         self._ms: dict[tuple[str, str], float] = {}
 
     def run(self, operator: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         name = operator._schema.name
-        if not self._enabled or operator.is_view or "empty" in name or name.endswith("_view"):
+        works = not (operator.is_view or "empty" in name or name.endswith("_view"))
+        self.launches += works
+        if not (self._enabled and works):
             return operator(*args, **kwargs)
         key = name, repr([_outline(one) for one in tree_leaves(args)])
         self._calls[key] += 1

@@ -1,13 +1,15 @@
 """The timing phase: the reference and the solution take turns, with the device to themselves."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from harness.candidate.protocol import Returned
+from harness.core import stats
 from harness.core.findings import Finding
-from harness.core.records import Timing
+from harness.core.records import Clock, Profile, Timing
 from harness.core.text import duration
 from harness.judge.comparison.checker import Checker
 from harness.judge.context import Context
@@ -47,7 +49,7 @@ def measure(pair: Pair, checker: Checker) -> Timed:
         context.link.announce(MEASURING)
         bytes_per_ms = rates.bytes_per_ms()
 
-        calls, candidate = _TimedCalls(pair, checker, baselines), pair.candidate
+        calls, candidate = _TimedCalls(pair, checker, baselines, cost.launches), pair.candidate
         samples = take_undisturbed(
             calls.take, device.is_shared, context.settings, lambda: candidate.spent_s
         )
@@ -60,7 +62,8 @@ def measure(pair: Pair, checker: Checker) -> Timed:
         profiled = profile(pair, checker)
         # Beside so long a call the profiler costs nothing, so its call is a sample too.
         spare = [profiled.sample] if samples.too_slow and not baselines.models else []
-        timing = _timing([*samples.taken, *spare], context)
+        taken = [*samples.taken, *spare]
+        timing = _timing(taken, _clock(context, taken, profiled.returned.profile))
         clock_check.require_consistent_profile(profiled.returned, timing, may_be_shared)
         tf32 = profiled.returned.flags.get("cuda.matmul.fp32_precision") == "tf32"
         context.link.announce(MEASURING)
@@ -88,10 +91,12 @@ def measure(pair: Pair, checker: Checker) -> Timed:
 class _TimedCalls:
     """Each has new inputs, and is checked like a trial."""
 
-    def __init__(self, pair: Pair, checker: Checker, baselines: Baselines) -> None:
+    def __init__(
+        self, pair: Pair, checker: Checker, baselines: Baselines, ref_launches: int
+    ) -> None:
         self.evidence = Evidence()
         self._pair, self._checker, self._baselines = pair, checker, baselines
-        self._numbers = itertools.count(1)
+        self._ref_launches, self._numbers = ref_launches, itertools.count(1)
 
     def take(self) -> Sample:
         pair, context = self._pair, self._pair.context
@@ -100,7 +105,7 @@ class _TimedCalls:
         baselines_ms = self._baselines.time(context, expected)
         checked = pair.check(expected, self._checker, cold=cold)
         self.evidence |= checked.evidence
-        return sample_of(expected, checked, baselines_ms)
+        return sample_of(expected, checked, baselines_ms)._replace(ref_launches=self._ref_launches)
 
 
 def _noise_findings(samples: Samples, context: Context, throttling: str) -> dict[Finding, str]:
@@ -118,9 +123,18 @@ def _noise_findings(samples: Samples, context: Context, throttling: str) -> dict
     return findings
 
 
-def _timing(samples: Sequence[Sample], context: Context) -> Timing:
+def _clock(context: Context, samples: Sequence[Sample], profiled: Profile | None) -> Clock:
+    """The device's clock, with the bias that each side's launches add to it."""
+    clock = context.device.clock(context.settings.l2)
+    kernels = profiled.kernels if profiled and not context.device.kind.is_host else []
+    ref = stats.launch_bias(samples[0].ref_launches, median(one.ref_ms for one in samples))
+    new = stats.launch_bias(sum(k.launches for k in kernels), median(one.new_ms for one in samples))
+    return clock.replace(bias=math.hypot(clock.bias, ref, new))
+
+
+def _timing(samples: Sequence[Sample], clock: Clock) -> Timing:
     return Timing(
-        clock=context.device.clock(context.settings.l2),
+        clock=clock,
         ref_ms=_rounded(sample.ref_ms for sample in samples),
         new_ms=_rounded(sample.new_ms for sample in samples),
         ref_host_ms=_rounded(sample.ref_host_ms for sample in samples),

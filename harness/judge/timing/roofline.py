@@ -46,6 +46,8 @@ class _FlopCounter(OperatorTimer):
 class Cost:
     moved_bytes: int
     flops: Counter[str]
+    launches: int = 0
+    """Roughly, as one for each operator. The CPU has none."""
     operators: Profile | None = None
 
     def roofline(self, rates: PeakRates, *, tf32: bool) -> Roofline:
@@ -78,4 +80,5 @@ def count_cost(context: Context) -> Cost:
     with contextlib.suppress(ReferenceFails), context.steps.run("counting", "counting", limit_s):
         call(model, inputs, seed, context.device, around=counter)
         operators = counter.profile()
-    return Cost(moved_bytes, counter.flops, operators)
+    launches = 0 if context.device.kind.is_host else counter.launches
+    return Cost(moved_bytes, counter.flops, launches, operators)

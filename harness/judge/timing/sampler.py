@@ -16,6 +16,8 @@ _WARM_UP_SHARE = 0.02
 _PLENTY, _PLENTY_S = 20, 0.25
 # Below this time the timer's resolution is over 1%, and hundreds of samples would gain little.
 _SHORT_MS = 0.01
+# Nor would they once the reference's launches bias its time by more than this.
+_NOTABLE_BIAS = 0.02
 _FEWEST, _FEWEST_IF_SLOW = 3, 2
 # A kernel's own times seldom leave this much noise. Stalls do.
 _STALLED_NOISE = 0.15
@@ -31,6 +33,7 @@ class Sample(NamedTuple):
     new_wall_ms: float
     output_bytes: int
     waited_for_memory: bool = False
+    ref_launches: int = 0
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,11 @@ def noise(samples: Sequence[Sample]) -> float:
 
 def has_converged(samples: Sequence[Sample], settings: Settings) -> bool:
     ref_ms, new_ms = median(one.ref_ms for one in samples), median(one.new_ms for one in samples)
-    widening = max(_SHORT_MS / min(ref_ms, new_ms), slack(ref_ms, new_ms, settings))
+    widening = max(
+        _SHORT_MS / min(ref_ms, new_ms),
+        stats.launch_bias(samples[0].ref_launches, ref_ms) / _NOTABLE_BIAS,
+        slack(ref_ms, new_ms, settings),
+    )
     return noise(samples) <= settings.timing_precision * widening
 
 

@@ -40,3 +40,15 @@ def test_a_slow_launch_stays_out_of_the_time(cuda):
     result = cuda.evaluate(PROBLEM, solution("dawdle() * x", top), min_samples=30)
     assert result.passed, result.feedback
     assert result.new_ms < min(result.timing.new_host_ms) / 4
+
+
+@pytest.mark.parametrize("diagnose", [True, False])
+def test_many_launches_on_either_side_widen_the_interval(cuda, diagnose):
+    many = "sum([x / 8] * 16)"
+    pairs = [(PROBLEM, "2 * x"), (PROBLEM, many), (PROBLEM.replace("2 * x", many), "2 * x")]
+    few, *others = (
+        cuda.evaluate(problem, solution(forward), diagnose=diagnose).timing
+        for problem, forward in pairs
+    )
+    assert few.clock.bias == 0.007
+    assert all(one.speedup.log_margin >= one.clock.bias > 0.01 for one in others)

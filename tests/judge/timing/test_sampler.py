@@ -9,7 +9,7 @@ from harness.core.settings.config import load_config
 from harness.judge.timing.sampler import Sample, noise, take_undisturbed
 
 
-def sampled(times_ms, overhead_ms=4, config=None, shared_calls=0, **settings):
+def sampled(times_ms, overhead_ms=4, config=None, shared_calls=0, launches=0, **settings):
     """`times_ms` gives each call's reference and solution time. Returns the calls made too.
 
     Another process has work on the device during the first `shared_calls`.
@@ -18,7 +18,7 @@ def sampled(times_ms, overhead_ms=4, config=None, shared_calls=0, **settings):
 
     def take():
         ref_ms, new_ms = next(times_ms)
-        calls.append(Sample(ref_ms, new_ms, 1, 1, {}, ref_ms, new_ms, 0))
+        calls.append(Sample(ref_ms, new_ms, 1, 1, {}, ref_ms, new_ms, 0, ref_launches=launches))
         return calls[-1]
 
     samples = take_undisturbed(
@@ -52,6 +52,16 @@ def test_a_kernel_near_the_timers_resolution_is_not_sampled_past_it():
     short = sampled((0.005 * ref, 0.005 * new) for ref, new in noisy(0.06))[0].taken
     assert 0.01 < noise(short) <= 0.02
     assert len(short) < len(sampled(noisy(0.06))[0].taken)
+
+
+def test_a_short_reference_of_many_launches_is_not_sampled_far_past_its_bias():
+    def taken(ms, launches):
+        times = ((ms * ref, ms * new) for ref, new in noisy(0.06))
+        return sampled(times, launches=launches)[0].taken
+
+    assert 0.01 < noise(taken(0.04, launches=10)) <= 0.026
+    assert noise(taken(0.04, launches=2)) <= 0.01
+    assert noise(taken(1, launches=10)) <= 0.01
 
 
 def test_the_slower_a_solution_is_the_less_precise_its_speedup_need_be():
