@@ -29,7 +29,7 @@ from harness.problem.split import solution_half
 from harness.runtime import flags
 from harness.runtime.backward import ParameterMap
 from harness.runtime.call import call, seed_everything
-from harness.runtime.construct import construct
+from harness.runtime.construct import construct, move
 from harness.runtime.extensions import Extensions
 from harness.runtime.pairing import copy_weights
 from harness.runtime.tensors.arguments import Arguments
@@ -94,14 +94,11 @@ class Solution:
     def _construct(self, request: Construct) -> Constructed:
         assert self._class
         self._model = None
-        model = self._model = construct(
-            self._class,
-            self._problem,
-            request.seed,
-            self._device,
-            self._precision,
-            request.perturbed,
+        device, precision = self._device, self._precision
+        model = construct(
+            self._class, self._problem, request.seed, device, precision, request.perturbed
         )
+        self._model = move(model, device, precision)
         if model.training != request.training:
             model.train(request.training)
         reply = Constructed(parameters=list(dict(model.named_parameters())))

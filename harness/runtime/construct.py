@@ -32,9 +32,11 @@ def construct(
     device: Device,
     precision: Precision | None,
     perturbed: Sequence[Constant] = (),
-    before_moving: Callable[[nn.Module], None] | None = None,
 ) -> nn.Module:
-    """The same seed before the same layers gives the same weights, whatever they are called."""
+    """The same seed before the same layers gives the same weights, whatever they are called.
+
+    They stay where the constructor made them, until `move`.
+    """
     seed_everything(device, seed)
     arguments = list(problem.get_init_inputs() or []) if hasattr(problem, "get_init_inputs") else []
     arguments = tree_map_only(Tensor, lambda one: place(one, device, precision), arguments)
@@ -46,8 +48,11 @@ def construct(
         if perturbed:
             perturber.finish(model)
         note(model)
-    if before_moving:
-        before_moving(model)
+    return model
+
+
+def move(model: nn.Module, device: Device, precision: Precision | None) -> nn.Module:
+    """To the device, in place. Only floating tensors are cast."""
     model.to(device.torch_device)
     if precision:
         {"fp32": model.float, "fp16": model.half, "bf16": model.bfloat16}[precision]()

@@ -20,7 +20,7 @@ from harness.judge.reference.trials import FIRST, Trial
 from harness.runtime import flags
 from harness.runtime.backward import is_differentiable, step_arguments
 from harness.runtime.call import Call, call
-from harness.runtime.construct import construct, copy_of
+from harness.runtime.construct import construct, copy_of, move
 from harness.runtime.protocol import Constant
 from harness.runtime.tensors.arguments import Arguments
 from harness.runtime.tensors.values import same_bits
@@ -52,29 +52,27 @@ class Reference:
         settings: Settings,
         device: Device,
         steps: Steps,
-        before_moving: Callable[[nn.Module], None],
+        reserve: Callable[[nn.Module], None],
     ) -> None:
-        """`before_moving` is given the first model, before that goes to the device."""
+        """`reserve` waits until the device has room for a model's weights."""
         self._problem, self._settings, self._device, self._steps = problem, settings, device, steps
         self.weights_seed = FIRST.seed(settings.seed, "weights")
-        self.pristine = self.construct(before_moving=before_moving)
-        """A model that is never called."""
+        with steps.run("its constructor"):
+            model = self._construct(self.weights_seed)
+            reserve(model)
+            self.pristine = move(model, device, settings.precision)
+            """A model that is never called."""
 
-    def construct(
-        self,
-        perturbed: Sequence[Constant] = (),
-        *,
-        reseeded: bool = False,
-        before_moving: Callable[[nn.Module], None] | None = None,
-    ) -> nn.Module:
+    def construct(self, perturbed: Sequence[Constant] = (), *, reseeded: bool = False) -> nn.Module:
         seed = FIRST.seed(self._settings.seed, "other weights") if reseeded else self.weights_seed
-        module, precision = self._problem.module, self._settings.precision
         with self._steps.run("its constructor", optional="perturbing" if perturbed else None):
-            model = construct(
-                module.Model, module, seed, self._device, precision, perturbed, before_moving
-            )
-            flags.reset()
-            return model
+            return move(self._construct(seed, perturbed), self._device, self._settings.precision)
+
+    def _construct(self, seed: int, perturbed: Sequence[Constant] = ()) -> nn.Module:
+        module, precision = self._problem.module, self._settings.precision
+        model = construct(module.Model, module, seed, self._device, precision, perturbed)
+        flags.reset()
+        return model
 
     def fresh(self) -> nn.Module:
         """A model that has not been called. Calls may change a model's state."""
