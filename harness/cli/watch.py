@@ -76,6 +76,7 @@ def watch(
     watched, best = [_Watched(entry, config) for entry in entries], Best()
     while True:
         if jobs := [job for one in watched if (job := one.poll())]:
+            say("Judging…")
             for outcome in queue.run(jobs):
                 result = info.with_command(outcome.result)
                 brief = [_title(result.key), result.feedback, *for_operator(result)]

@@ -183,7 +183,7 @@ def test_watch_judges_each_save_and_compares_it_with_the_best(tmp_path):
 
         try:
             eventually(lambda: "Waiting" in log.read_text())
-            assert "times 1.5" in log.read_text()
+            assert "times 1.5" in log.read_text().partition("Judging")[2]
             assert "times 2." in after("helper.py", "FACTOR = 4\n")
             assert "the first pass" in after("mine.py", slow)
             assert "beats the best so far" in after("mine.py", solution())

@@ -142,7 +142,7 @@ def _describe(
     if allowed.relative:
         reason += f" (tolerance {allowed.absolute:.2g} + {allowed.relative:.2g} of the value)"
     if ours == "nan":
-        reason += "; memory that is never written reads as nan"
+        reason += "; nan can come from an overflow, or from memory that is never written"
     return reason
 
 

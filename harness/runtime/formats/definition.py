@@ -117,7 +117,7 @@ class Operation:
                 ours, theirs = ours.masked_fill(both, 0), theirs.masked_fill(both, 0)
             error, relative = (ours - theirs).abs(), tolerance.max_rtol * theirs.abs()
             if not math.isfinite(most := float(error.max())):
-                hint = "; memory that is never written reads as nan"
+                hint = "; nan can come from an overflow, or from memory that is never written"
                 return "holds NaN or infinity" + ("" if same_bits(actual, expected) else hint)
             atol = tolerance.max_atol
             allowed = relative.clamp_(min=atol) if is_flashinfer else relative.add_(atol)
