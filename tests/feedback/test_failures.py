@@ -8,6 +8,7 @@ import pytest
 import torch
 from support import COMMAND, PROBLEM, cli, eventually, judging, solution, suite, write
 
+import harness
 from harness.core.feedback.text import MOST_CHARACTERS
 
 JITTERED = PROBLEM.replace("randn(size)", "randn(popcorn_pri.jitter_int(size))")
@@ -77,6 +78,20 @@ def test_only_an_unsteady_solution_is_said_to_differ_from_call_to_call(cpu):
         "return 2 * x", "self.n = getattr(self, 'n', 0) + 1; return x * self.n"
     )
     assert "from call to call" not in cpu.evaluate(counting, unsteady).feedback
+
+
+def test_a_large_call_is_repeated_only_if_no_other_job_waits(tmp_path):
+    large = PROBLEM.replace("2 * x", "2 * x[:64]").replace("randn(size)", "ones(1 << 26)")
+    unsteady = solution("x[:64] * (3 + next(calls))", top="calls = iter(range(99))")
+    begun = tmp_path / "begun"
+    sleeper = solution(top=f"open({str(begun)!r}, 'w').close(); time.sleep(150)")
+    with harness.Evaluator(device="cpu", jobs=2, timing=False) as evaluator:
+        neighbour = evaluator.submit(PROBLEM, sleeper)
+        eventually(begun.exists)
+        crowded = evaluator.evaluate(large, unsteady)
+        assert neighbour.cancel()
+        assert crowded.status == "wrong" and "from call to call" not in crowded.feedback
+        eventually(lambda: "from call to call" in evaluator.evaluate(large, unsteady).feedback)
 
 
 def test_a_crash_names_the_line_and_ends_with_what_was_printed(cpu, tmp_path):

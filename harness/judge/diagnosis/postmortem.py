@@ -21,6 +21,8 @@ from harness.judge.reference.trials import Trial
 _BAD_ADDRESS = re.compile(r"illegal memory access|misaligned address")
 # Only a quick solution is called again, and it gets only so long.
 _QUICK_MS, _REPEATS_S = 50, 5
+# Copying and comparing more than this for those calls would hold up the other jobs on the device.
+_SMALL_BYTES = 256 << 20
 
 
 def investigate(pair: Pair, failure: Failure) -> None:
@@ -40,11 +42,16 @@ def investigate(pair: Pair, failure: Failure) -> None:
         return
     with _optional(pair):
         if isinstance(failure, Wrong):
-            if failure.evidence.max_abs_error is not None and pair.latest_ms < _QUICK_MS:
+            if failure.evidence.max_abs_error is not None and _is_cheap_to_repeat(pair):
                 said[:0] = _variation(pair, failed.trial)
         elif _BAD_ADDRESS.search(failure.reason):
             _give_up_memory(pair, failure)
             said[:0] = locate_fault(pair, failed.trial)
+
+
+def _is_cheap_to_repeat(pair: Pair) -> bool:
+    is_small = len(pair.transport.data) < _SMALL_BYTES
+    return pair.latest_ms < _QUICK_MS and (is_small or not pair.context.link.has_neighbours())
 
 
 def _give_up_memory(pair: Pair, failure: Failure) -> None:
