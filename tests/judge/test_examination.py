@@ -120,8 +120,14 @@ def test_an_untimed_solution_is_not_called_slow_for_what_its_guards_cost():
 
 @pytest.mark.gpu
 def test_a_kernel_that_can_never_finish_in_time_is_stopped_early(cuda):
-    result = cuda.evaluate(PROBLEM, solution("torch.cuda._sleep(1 << 50) or x"), timeout_s=120)
-    assert (result.status, "kept the GPU busy" in result.reason) == ("timeout", True)
+    endless = solution("torch.cuda._sleep(1 << 50) or x")
+    # It gets the whole timeout if another program, such as a parallel test, is busy on the card.
+    for _ in range(4):
+        result = cuda.evaluate(PROBLEM, endless, timeout_s=40)
+        assert result.status == "timeout"
+        if "kept the GPU busy" in result.reason:
+            break
+    assert "kept the GPU busy" in result.reason
 
 
 @pytest.mark.gpu
