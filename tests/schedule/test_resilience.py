@@ -1,7 +1,6 @@
 """Interruptions, faults of the machine, and what is left behind."""
 
 import contextlib
-import json
 import os
 import random
 import resource
@@ -94,16 +93,16 @@ def test_killed_at_random_moments_each_result_is_there_once(tmp_path):
 def test_resume_does_only_what_is_missing_or_changed(tmp_path):
     suite(tmp_path, a_kept=solution(), b_mended=solution("x"), c_torn=solution())
     cli(tmp_path, *judging())
+    (kept,) = (one for one in read_records(tmp_path / "out") if one["solution"] == "a_kept")
     stored = tmp_path / "out/results.jsonl"
     # They are stored as they end, in no fixed order.
     lines = sorted(stored.read_bytes().splitlines(keepends=True), key=lambda one: b"c_torn" in one)
     stored.write_bytes(b"".join(lines)[:-30])
-    (kept,) = (json.loads(line) for line in lines if b"a_kept" in line)
     suite(tmp_path, b_mended=solution())
     said = cli(tmp_path, *judging(), "--resume").stdout
     records = read_records(tmp_path / "out")
     assert said.count(": pass") == 2
-    assert kept in records
+    assert records[0] == kept
     assert [record["status"] for record in records] == ["pass"] * 3
 
     assert "timeout_s was 60.0 and is now 9.0" in refusal(
