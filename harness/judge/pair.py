@@ -39,9 +39,15 @@ class Wrong(Failure):
         super().__init__(Status.WRONG, reason, f"inputs: {expected.inputs.layout}")
         self.undecided = mismatch.undecided
         self.evidence = Evidence(expected.findings) | mismatch.errors
-        self.diagnosis = mismatch.diagnosis
+        self.study, mismatch.study = mismatch.study, None
+        """Holds both outputs, until `explain`."""
         self.tensors: dict[str, object] = {}
         """Those of the call, if they are to be saved."""
+
+    def explain(self) -> None:
+        """Says what the mismatch looks like. It needs the device."""
+        study, self.study = self.study, None
+        self.diagnosis[:0] = study() if study else []
 
 
 @dataclass(frozen=True)
@@ -105,12 +111,14 @@ class Pair:
             if constructed.copied and constructed.copied not in [one.copied for one in tried]:
                 differed = f"{len(constructed.copied)} tensors differed after construction"
                 evidence = Evidence({Finding.WEIGHTS_COPIED: differed})
+                wrong.study = None  # Its tensors would share the device with the next call's.
                 try:
                     checks = attempt()
                 except Wrong as error:
                     # The first copy is the likeliest pairing, so its mismatch is the one to show.
                     wrong = wrong if tried else error.with_traceback(None)
                     wrong.evidence |= evidence
+                    wrong.explain()
                 else:
                     self.matching = self.matching if perturbed else matching
                     return checks, evidence
@@ -121,6 +129,7 @@ class Pair:
             unpaired = ", ".join(tried[0].unpaired)
             wrong.reason += f"; it has no weight left to pair with the reference's {unpaired}"
         self.unfinished = failed
+        wrong.explain()
         raise wrong
 
     def check(
@@ -144,7 +153,12 @@ class Pair:
         return Checked(returned, wall_ms, Evidence(expected.findings) | evidence)
 
     def call(
-        self, expected: Expected, *, cold: bool = False, watch: Watch | None = None
+        self,
+        expected: Expected,
+        *,
+        cold: bool = False,
+        watch: Watch | None = None,
+        watchdog: Callable[[], None] | None = None,
     ) -> tuple[Returned, float]:
         """The unchecked reply, and the milliseconds that it took by the judge's clock."""
         context, inputs = self.context, expected.inputs
@@ -162,8 +176,9 @@ class Pair:
         )
         context.device.make_room(inputs.storages, expected.call.outputs.tensors)
         context.device.trim()
+        watchdog = watchdog or self._watchdog.for_call(expected.call.ms)
         began = perf_counter()
-        returned = self.candidate.ask(request, Returned, self._watchdog.for_call(expected.call.ms))
+        returned = self.candidate.ask(request, Returned, watchdog)
         wall_ms = (perf_counter() - began) * 1e3
         self.transport.release(keep=1)
         context.link.announce(Step(name="the comparison", limit_s=_COMPARISON_S))

@@ -80,6 +80,26 @@ def test_only_an_unsteady_solution_is_said_to_differ_from_call_to_call(cpu):
     assert "from call to call" not in cpu.evaluate(counting, unsteady).feedback
 
 
+@pytest.mark.parametrize("first", ["pass", "torch.rand(1)"], ids=["same weights", "other weights"])
+def test_the_pattern_shown_is_that_of_the_right_weights(cpu, first):
+    model = """
+import torch
+class {}(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        {}
+        self.layer = torch.nn.Linear(64, 64)
+    def forward(self, x):
+        return self.layer(x) * {}
+def get_inputs():
+    return [torch.randn(8, 64)]
+def get_init_inputs():
+    return []
+"""
+    result = cpu.evaluate(model.format("Model", "pass", 1), model.format("ModelNew", first, 3))
+    assert result.diagnosis == ["output is the expected one times 3."]
+
+
 def test_a_large_call_is_repeated_only_if_no_other_job_waits(tmp_path):
     large = PROBLEM.replace("2 * x", "2 * x[:64]").replace("randn(size)", "ones(1 << 26)")
     unsteady = solution("x[:64] * (3 + next(calls))", top="calls = iter(range(99))")

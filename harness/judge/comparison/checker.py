@@ -1,7 +1,6 @@
 """Decides whether one of a solution's output tensors is the reference's."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor
@@ -31,13 +30,13 @@ class Mismatch(Exception):
         *,
         undecided: bool = False,
         errors: Evidence | None = None,
-        diagnosis: Sequence[str] = (),
+        study: patterns.Study | None = None,
     ) -> None:
         super().__init__(reason)
         self.undecided = undecided
         """Whether the reference was too inexact for float64 to tell."""
         self.errors = errors or Evidence()
-        self.diagnosis = list(diagnosis)
+        self.study = study
 
 
 class Checker:
@@ -82,9 +81,9 @@ class Checker:
         )
         undecided = bool(opinion and opinion.ruling == "abstains")
         explains = self._explains and self._settings.diagnose
-        seen = patterns.describe(path, actual, expected, allowed) if explains else []
         errors = _max_and_mean(actual, expected, deviation)
-        raise Mismatch(reason, undecided=undecided, errors=errors, diagnosis=seen)
+        study = patterns.set_aside(path, actual, expected, allowed) if explains else None
+        raise Mismatch(reason, undecided=undecided, errors=errors, study=study)
 
     def _tolerance(self, path: str, expected: Tensor, *, rescale: bool) -> Tolerance:
         if rescale:

@@ -71,11 +71,16 @@ def locate_fault(pair: Pair, trial: trials.Trial) -> list[str]:
         return []
 
     def call(again: Pair) -> None:
+        def stop_once_found() -> None:
+            # A second report shows that the first is whole. The kernel may go on for seconds.
+            if len(_INVALID.findall(again.candidate.output())) > 1:
+                again.candidate.stop()
+
         reserve_memory(context)
         with context.link.using("shared"):
             if context.link.has_neighbours():
                 again.candidate.allow_only(_BESIDE_OTHERS_S)
-            again.call(context.reference.attempt(again.model, trial))
+            again.call(context.reference.attempt(again.model, trial), watchdog=stop_once_found)
 
     launcher = _launcher(program, "memcheck", [_PYTORCH], backtrace="device")
     limit_s, environment = min(context.settings.timeout_s, _LOCATING_S), _environment(pair)

@@ -1,5 +1,9 @@
 """Says what a mismatch looks like. Each sentence is true of the whole tensor, or is left out."""
 
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -19,15 +23,30 @@ _FEWEST_FOR_NOISE, _MOST_FOR_NOISE = 256, 1024
 # Rounding touches nearly every element, none of them by far, and not as a function of its value.
 _MOST_EXACT, _WORST_TIMES_USUAL, _SMOOTH, _ALIKE = 0.6, 50, 0.3, 0.7
 
+Study = Callable[[], list[str]]
+
+
+def set_aside(path: str, actual: Tensor, expected: Tensor, allowed: Tolerance) -> Study | None:
+    """`describe` for later, since most mismatches give way to another pairing of the weights."""
+    with _if_it_fits():
+        return partial(describe, path, actual.clone(), expected, allowed)
+    return None
+
 
 def describe(path: str, actual: Tensor, expected: Tensor, allowed: Tolerance) -> list[str]:
     """For tensors of one shape and dtype that differ by more than is `allowed`."""
-    try:
+    with _if_it_fits():
         return list(filter(None, _sentences(path, actual, expected.contiguous(), allowed)))
+    return []
+
+
+@contextlib.contextmanager
+def _if_it_fits() -> Iterator[None]:
+    try:
+        yield
     except (RuntimeError, MemoryError) as error:
         if not is_out_of_memory(error):
             raise
-        return []
 
 
 def _sentences(path: str, ours: Tensor, theirs: Tensor, allowed: Tolerance) -> list[str]:

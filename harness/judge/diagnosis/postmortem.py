@@ -30,6 +30,9 @@ def investigate(pair: Pair, failure: Failure) -> None:
     context, failed, settings = pair.context, pair.unfinished, pair.context.settings
     if not failed or failure.status not in (Status.WRONG, Status.RUNTIME_ERROR):
         return
+    if isinstance(failure, Wrong) and failure.study:
+        with _optional(pair), context.link.using("shared"):
+            failure.explain()
     said = failure.diagnosis
     said += history.compare(pair.passed, failed)
     if not isinstance(failure, Wrong):
