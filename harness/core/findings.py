@@ -47,8 +47,7 @@ class Finding(StrEnum):
     )
     ARBITRATED = (
         "arbitrated",
-        "It misses the reference, but is about as close to float64 as the reference is. Nothing "
-        "needs mending.",
+        "It misses the reference, but is about as exact as that is. Nothing needs mending.",
     )
     WEIGHTS_COPIED = (
         "weights_copied",

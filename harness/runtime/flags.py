@@ -45,6 +45,15 @@ def tf32() -> Iterator[None]:
         reset()
 
 
+@contextlib.contextmanager
+def without_tf32() -> Iterator[None]:
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        reset()
+
+
 def _locate(name: str) -> tuple[Any, str]:
     *owners, attribute = name.split(".")
     return functools.reduce(getattr, owners, torch.backends), attribute

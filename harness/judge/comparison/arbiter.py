@@ -17,6 +17,7 @@ from harness.judge.comparison.float64 import Float64, widen
 from harness.judge.comparison.tolerance import Deviation, Tolerance
 from harness.judge.reference.changes import is_fractional
 from harness.judge.reference.model import Expected, Reference
+from harness.runtime import flags
 from harness.runtime.tensors.values import same_bits
 
 Ruling = Literal["passes", "fails", "abstains"]
@@ -29,7 +30,7 @@ _ROUNDINGS = 16
 _LEAST_ROUNDING = 1e-6
 # A reference that differs from itself by this many tolerances is random, not merely unordered.
 _UNREPEATABLE = 100
-# Two runs of a random reference can agree by chance, so a quick one is run many times.
+# Two runs of a random reference can agree by chance, so a small one is run many times.
 _MOST_RERUNS, _RERUNS_MS = 16, 100
 _LARGE_BYTES = 64 << 20
 # Rounding cannot explain an error over `_FAR_OFF` of the output's size, if the reference moves by
@@ -42,6 +43,7 @@ class Opinion:
     ruling: Ruling
     solution: Deviation
     reference: Deviation
+    against: str = "float64"
 
     @property
     def times_worse(self) -> float:
@@ -49,7 +51,7 @@ class Opinion:
 
     def __str__(self) -> str:
         errors = f"{self.solution.max_abs:.3g} and the reference's is {self.reference.max_abs:.3g}"
-        return f"against float64 its error is {errors}"
+        return f"against {self.against} its error is {errors}"
 
 
 class Arbiter:
@@ -102,15 +104,21 @@ class Arbiter:
             return None
         if self._is_beyond_rounding(path, actual):
             return None
-        exact, again = self._exact.get(path), self._again.get(path)
-        if exact is None or again is None or not exact.shape == again.shape == actual.shape:
+        again = self._again.get(path)
+        if again is None or again.shape != actual.shape:
             return None
         # A rerun starts from the state that the first run left. If that changes the answer, the
         # float64 run says nothing about the call in question.
         drift = _worst(again, self._expected.call.produced[path], allowed)
         if drift > 1 and drift > multiple * self._spread_of(path, allowed):
             return None
-        exact, again = exact.to(actual.device), again.to(actual.device)
+        again = again.to(actual.device)
+        if opinion := self._blaming_tf32(path, actual, again, allowed):
+            return opinion
+        exact = self._exact.get(path)
+        if exact is None or exact.shape != actual.shape:
+            return None
+        exact = exact.to(actual.device)
         own = tolerance.measure(again, exact, allowed)
         own = earlier if earlier and earlier.rms > own.rms else own
 
@@ -138,11 +146,29 @@ class Arbiter:
 
         return self._reference.rerun(self._expected, change=jitter)
 
+    def _blaming_tf32(
+        self, path: str, actual: Tensor, again: Tensor, allowed: Tolerance
+    ) -> Opinion | None:
+        """Most misses are cuDNN's own, and a convolution in float64 can take seconds."""
+        strict = self._without_tf32.get(path)
+        if strict is None or strict.shape != actual.shape:
+            return None
+        strict = strict.to(actual.device)
+        if same_bits(strict, again):
+            return None
+        deviation, own = (tolerance.measure(one, strict, allowed) for one in (actual, again))
+        is_nearer = deviation.worst <= 1 and deviation.rms < own.rms
+        return Opinion("passes", deviation, own, "float32 without TF32") if is_nearer else None
+
+    def _is_large(self, path: str) -> bool:
+        tensors = self._expected.call.produced[path], *self._expected.inputs.storages
+        return sum(one.nbytes for one in tensors) >= _LARGE_BYTES
+
     def _is_beyond_rounding(self, path: str, actual: Tensor) -> bool:
         """Spares a large problem the float64 run, if a stable reference is missed by far."""
-        expected = self._expected.call.produced[path].to(actual.device)
-        if sum(one.nbytes for one in (expected, *self._expected.inputs.storages)) < _LARGE_BYTES:
+        if not self._is_large(path):
             return False
+        expected = self._expected.call.produced[path].to(actual.device)
         size = tolerance.root_mean_square(expected)
         if _worst(actual, expected, Tolerance(_FAR_OFF * size, 0, on_average=True)) <= 1:
             return False
@@ -163,12 +189,18 @@ class Arbiter:
             began = perf_counter()
             yield _worst(first, self._reference.rerun(self._expected).get(path), allowed)
             quickest_ms = min(quickest_ms, (perf_counter() - began) * 1e3)
-            if (count + 1) * quickest_ms > _RERUNS_MS:
+            if self._is_large(path) or (count + 1) * quickest_ms > _RERUNS_MS:
                 return
 
     @functools.cached_property
     def _again(self) -> dict[str, Tensor]:
         return self._reference.rerun(self._expected)
+
+    @functools.cached_property
+    def _without_tf32(self) -> dict[str, Tensor]:
+        if self._reference.torch_device.type != "cuda" or torch.float32 not in self.input_types:
+            return {}
+        return self._reference.rerun(self._expected, around=flags.without_tf32())
 
     @functools.cached_property
     def _exact(self) -> dict[str, Tensor]:
