@@ -116,7 +116,9 @@ def scale_of(tensor: Tensor) -> float:
 
 
 def non_finite_share(tensor: Tensor) -> float:
-    count = sum(int((~_wide(piece).isfinite()).sum()) for (piece,) in chunks(tensor))
+    pieces = (_wide(piece) for (piece,) in chunks(tensor))
+    # A finite sum has only finite terms, and takes a tenth of the time of a count.
+    count = sum(int((~one.isfinite()).sum()) for one in pieces if not one.sum().isfinite())
     return count / max(tensor.numel(), 1)
 
 
@@ -180,7 +182,10 @@ def float8_bias(actual: Tensor, expected: Tensor) -> float:
 
 def matches(actual: Tensor, expected: Tensor, settings: Settings) -> bool:
     allowed = for_dtype(expected.dtype, scale_of(expected), settings)
-    return actual.shape == expected.shape and measure(actual, expected, allowed).worst <= 1
+    return actual.shape == expected.shape and all(
+        measure(part(actual), part(expected), allowed).worst <= 1
+        for part in (subsample, Tensor.detach)  # A sample shows most mismatches, and at once.
+    )
 
 
 def mean_filled(tensor: Tensor) -> Tensor:

@@ -109,3 +109,15 @@ def test_noise_passes_at_any_size_and_one_wrong_element_in_it_does_not(size):
     assert is_noise()
     errors[0] = 30
     assert not is_noise()
+
+
+def test_finite_values_whose_sum_overflows_are_finite():
+    large = torch.full((8,), 3e38)
+    assert tolerance.non_finite_share(large) == 0
+    assert tolerance.non_finite_share(torch.cat([large, large * 2, -large * 2, large])) == 0.5
+
+
+def test_one_element_outside_the_sample_is_a_mismatch():
+    expected = torch.ones(1 << 16)
+    assert tolerance.matches(expected.clone(), expected, SETTINGS)
+    assert not tolerance.matches(expected.index_fill(0, torch.tensor(1), 2), expected, SETTINGS)
