@@ -86,7 +86,7 @@ class _Judge:
 
     def _examine(self, request: JudgeRequest) -> Examined:
         with start_candidate(self._spawner, self._link, request) as candidate:
-            with self._link.using("shared"):  # Opening a context would stall a timed call.
+            with self._link.using("shared"):  # Opening a context would disturb a timed call.
                 candidate.start(meanwhile=lambda: self._open_device(request))
             look = probe if request.task == "probe" else examine
             return look(self._context(request), candidate)

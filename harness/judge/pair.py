@@ -183,7 +183,7 @@ class Pair:
             failure.trial = expected.trial.name
             raise
         if expected.trial.is_usual:
-            self.costs[at] = cost.after(expected.call.ms, returned.ms)
+            self.costs[at] = cost.after(expected.call.ms, returned.ms, returned.host_ms)
         try:
             return Answer.read(self.context, expected, returned, wall_ms, self.transport.data)
         except Mismatch as mismatch:

@@ -60,15 +60,18 @@ class Cost(NamedTuple):
     is_doubted: bool = False
     """Whether two calls that agreed may have misled once already."""
 
-    def after(self, ref_ms: float, new_ms: float) -> "Cost":
+    def after(self, ref_ms: float, new_ms: float, host_ms: float = math.inf) -> "Cost":
+        """`host_ms` is how long the solution's `forward` took to return."""
         calls, (shorter, longer) = self.calls + 1, sorted([new_ms, self.latest_ms])
+        # Neighbours slow a first call. One that did not wait for the device has not been tuning.
+        only_launched = calls > 1 and 2 * host_ms < new_ms
         return self._replace(
             ref_ms=min(self.ref_ms, ref_ms),
             new_ms=min(self.new_ms, new_ms),
             calls=calls,
             latest_ms=new_ms,
             is_steady=calls >= _ENOUGH_CALLS
-            or (longer <= _ALIKE * shorter and not self.is_doubted),
+            or ((longer <= _ALIKE * shorter or only_launched) and not self.is_doubted),
         )
 
 

@@ -142,3 +142,9 @@ def test_a_hopeless_solution_makes_one_more_call_at_its_batch_and_loses_only_sam
 def test_a_cost_is_known_once_two_calls_agree(times_ms, is_steady):
     cost = functools.reduce(lambda cost, ms: cost.after(1, ms), times_ms, Cost())
     assert (cost.is_steady, cost.new_ms) == (is_steady, min(times_ms))
+
+
+@pytest.mark.parametrize(("host_ms", "is_steady"), [(0.2, True), (1590, False)])
+def test_a_second_call_that_only_launches_its_kernels_shows_the_cost(host_ms, is_steady):
+    first = Cost().after(1, 5000, host_ms)
+    assert (first.is_steady, first.after(1, 1600, host_ms).is_steady) == (False, is_steady)

@@ -86,12 +86,12 @@ def _take_samples(
     now: Callable[[], float],
 ) -> Samples:
     """`spent_s` gives how much of its time limit the solution has used."""
+    deadline = now() + settings.timing_budget_s * _WARM_UP_SHARE
     warm_up = [take()]
     while pace() == "unknown":
         warm_up.append(take())
     if pace() == "slow":
         return Samples([min(warm_up, key=lambda one: one.new_ms)], is_rough=True)
-    deadline = now() + settings.timing_budget_s * _WARM_UP_SHARE
     while now() <= deadline and not _has_settled(warm_up):
         warm_up.append(take())
 
