@@ -99,6 +99,8 @@ def _serve(
             reply = Failed(failure=Failure(Cause.TAMPERING, f"it replaced {replaced}"))
         send(reply)
         replaced = tamper_check.replaced() if is_timed else None
+        if isinstance(request, Forward) and request.l2 and not device.kind.is_host:
+            channel.stay_awake()
 
 
 def _failure(error: BaseException, device: Device, sources: Mapping[str, Source]) -> Failure:

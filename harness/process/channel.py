@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import socket
 import struct
 import time
@@ -19,6 +20,7 @@ Message = TypeVar("Message", bound=Record)
 
 _HEADER = struct.Struct("!4sQ")
 _MAGIC = b"KHM1"
+_AWAKE_S = 0.005
 
 
 class Closed(Exception):
@@ -68,6 +70,12 @@ class Channel:
         """Let a worker open a file that its sandbox hides, in place of the one lent before."""
         with Path(path).open("r+b") as file:
             self.send(_Lent(path=path), timeout_s, files=[file.fileno()])
+
+    def stay_awake(self) -> None:
+        """For a message that is about to come. A core that has slept is slow for a while."""
+        deadline = time.monotonic() + _AWAKE_S
+        while time.monotonic() < deadline and not select.select([self.connection], [], [], 0)[0]:
+            os.sched_yield()
 
     def receive(self, *expected: type[Message], timeout_s: float | None = None) -> Message:
         """The next message. Raises `Closed`, `Malformed` or `TimeoutError`."""

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from harness.build.diagnostics import worth_keeping
 from harness.build.spec import Build, BuildSpec
-from harness.candidate.protocol import Compiling, Done, Failed, Returned, Start
+from harness.candidate.protocol import Compiling, Done, Failed, Forward, Returned, Start
 from harness.core.errors import MachineFault
 from harness.core.failure import Cause, Failure
 from harness.core.jobs import Job
@@ -64,7 +64,7 @@ class Candidate(contextlib.AbstractContextManager["Candidate"]):
         self.spent_s = 0.0
         self.has_returned = False
         """Whether a call of the model has ended."""
-        self._owner = owner
+        self._owner, self._is_on_a_card = owner, not start.kind.is_host
         self._settings = settings = job.settings
         self._worker = spawner.spawn(
             Role.CANDIDATE,
@@ -111,6 +111,9 @@ class Candidate(contextlib.AbstractContextManager["Candidate"]):
                 self._announce(self._settings.timeout_s)
                 self._reply(unheard, None)
         self._send(request)
+        if isinstance(request, Forward) and request.l2 and self._is_on_a_card:
+            with self._on_its_clock():
+                self._worker.channel.stay_awake()
         if meanwhile:
             self._unheard = expected
             meanwhile()
