@@ -30,7 +30,6 @@ _JOBS = "2"
 
 def main(channel: Channel) -> None:
     request = channel.receive(Compile)
-    os.nice(15)  # Whatever is being timed comes first.
     _use(request.toolchain, request.arch)
     wait_for_library = functools.cache(lambda: channel.receive(Link))
     try:

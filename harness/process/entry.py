@@ -15,11 +15,13 @@ from typing import NoReturn
 from harness import languages
 from harness.process import descendants
 from harness.process.channel import Channel, Closed
-from harness.process.protocol import Spawn
+from harness.process.protocol import Role, Spawn
 from harness.process.sandbox import calls, landlock
 from harness.process.sandbox.confining import confine
 from harness.process.sandbox.paths import Grants
 from harness.process.worker import Spawner
+
+_COMPILERS_NICENESS = 15
 
 
 def become_worker(
@@ -38,6 +40,11 @@ def become_worker(
     if not spawn.trusted:
         with contextlib.suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("1000")
+    if spawn.role is Role.COMPILER:  # Whatever uses a device comes first.
+        os.nice(_COMPILERS_NICENESS)
+        # Linux may share the CPU among sessions, and heed a process's niceness only within one.
+        with contextlib.suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(_COMPILERS_NICENESS))
     scratch = spawn.home / "scratch"
     os.chdir(scratch)
     environment = {"HOME": str(scratch), "TMPDIR": str(scratch)} | spawn.environment

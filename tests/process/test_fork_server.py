@@ -38,6 +38,16 @@ def sleeper(server):
     return worker, psutil.Process(int(eventually(worker.log)))
 
 
+def test_a_compiler_gives_way_to_other_sessions_too(server):
+    script = "nice; cat /proc/self/autogroup"
+    with server.spawner.spawn(Role.COMPILER, launcher=["sh", "-c", script]) as worker:
+        worker.wait(120)
+        own, session = worker.log().splitlines()
+    assert int(own) >= 15
+    # Only root can be sure of it: the kernel takes ten changes a second from other users.
+    assert session.endswith("nice 15") or os.getuid() or "No such file" in session
+
+
 def test_a_background_worker_pauses_for_timing_and_its_clock_stands_still(server):
     worker, child = sleeper(server)
     with worker:
