@@ -35,6 +35,8 @@ def base_environment() -> dict[str, str]:
         # The judge and the candidate take turns. By default the idle one's OpenMP threads would
         # spin for milliseconds on the cores that the other is being timed on.
         "GOMP_SPINCOUNT": "5000",
+        # The driver opens one context at a time, and its eight queues for copies slow that.
+        "CUDA_DEVICE_MAX_COPY_CONNECTIONS": "2",
         # NumPy's BLAS would start threads on import, and a process with threads forks badly.
         "OPENBLAS_NUM_THREADS": "1",
     }
