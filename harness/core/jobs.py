@@ -76,6 +76,11 @@ class Job(Record):
         return self.reference, self.solution
 
     @property
+    def may_be_probed(self) -> bool:
+        """Whether CUDA kernels that a card finds right are then emulated, to look for races."""
+        return self.kind is DeviceKind.CUDA and "races" not in self.settings.leave_out
+
+    @property
     def is_timed(self) -> bool:
         return self.settings.timing and self.kind.can_time
 

@@ -71,7 +71,7 @@ def next_attempt(job: Job, history: Sequence[Attempt], sizer: Sizer) -> Form | N
     if form.sizing != "larger" and last.is_only_a_lead:
         return _larger(job, form, sizer)
     if form.kind is DeviceKind.CUDA and not cause and _may_hide_a_race(job, last):
-        return _probe(job, sizer)
+        return first_probe(job, sizer)
     has_right_kernels = last.examined.called and not cause
     is_partial = form.shrunk.sizes or job.settings.sizes
     if form.kind is DeviceKind.EMULATED and has_right_kernels and is_partial:
@@ -103,7 +103,7 @@ def _at_declared_sizes(job: Job, history: Sequence[Attempt], sizer: Sizer) -> Fo
     )
 
 
-def _probe(job: Job, sizer: Sizer) -> Form:
+def first_probe(job: Job, sizer: Sizer) -> Form:
     """It keeps the last size whole if it can, since a block's threads mostly work along that."""
     form = Form(kind=DeviceKind.EMULATED, is_probe=True, patience_s=_PATIENCE_S)
     last = list(nominal_sizes(job.reference.text))[-1:]
@@ -115,7 +115,7 @@ def _probe(job: Job, sizer: Sizer) -> Form:
 
 def _may_hide_a_race(job: Job, attempt: Attempt) -> bool:
     """Triton orders the threads of a block itself, and has no arrays of its own to overrun."""
-    return CUDA.name in attempt.examined.called and "races" not in job.settings.leave_out
+    return CUDA.name in attempt.examined.called and job.may_be_probed
 
 
 def _first(job: Job, kind: DeviceKind, sizer: Sizer) -> Form:

@@ -60,8 +60,7 @@ class JobBuilds(Owner):
                 builder.emulate(spec, Path(folder))
 
         with self._cancellation.holding(compilers):
-            is_probed = job.kind is DeviceKind.CUDA and "races" not in job.settings.leave_out
-            if not (is_probed and spec.with_cuda):
+            if not (job.may_be_probed and spec.with_cuda):
                 return self._builder.build(spec, into)
             with SpareWork(compilers, for_the_probe) as spare:
                 build = self._builder.build(spec, into)

@@ -36,6 +36,7 @@ from harness.schedule.builds import JobBuilds, interrupt
 from harness.schedule.card import Seat, Sharing, needed_bytes
 from harness.schedule.host import Host
 from harness.schedule.judges import JudgeProcess, Judges
+from harness.schedule.probing import probing
 from harness.schedule.sizes import Sizes, at_sizes
 from harness.schedule.work import Cancellation, JobState, WorkerDown
 
@@ -58,7 +59,7 @@ class DeviceWorker:
         self.lanes = places if hardware.kind.is_host else 2 * places
         """A job that is being probed has left the card, and another can take its place."""
         self._host, self._sizes, self._sharing = host, Sizes(host), Sharing(hardware)
-        self._judges = Judges(host, hardware, max(places // 2, _FEWEST_WARM_JUDGES))
+        self._judges, self._most_judges = Judges(host, hardware), places
         self._calibrating, self._is_calibrated = threading.Lock(), False
         self._prober = (
             self
@@ -119,18 +120,24 @@ class DeviceWorker:
     ) -> tuple[list[Attempt], list[Seat]]:
         history: list[Attempt] = []
         seats, sizer = [], functools.partial(self._sizes.find, state.job.settings)
-        while form := next_attempt(state.job, history, sizer):
-            if form.is_probe:  # Only probes follow one.
-                leave()
-            worker = self._prober if form.is_probe else self
-            asked: Task = "probe" if form.is_probe else "dry run" if form.is_dry else task
-            attempt, seat = worker._attempt(state, form, asked, cancellation, again=bool(history))
-            history.append(attempt)
-            seats += [seat] * (worker is self)
+        emulate = functools.partial(self._prober._probe, state)
+        with probing(state.job, sizer, emulate, self._prober._places, cancellation) as probe:
+            while form := next_attempt(state.job, history, sizer):
+                if form.is_probe:  # Only probes follow one.
+                    leave()
+                    attempt = probe(form)
+                else:
+                    asked, again = "dry run" if form.is_dry else task, bool(history)
+                    attempt, seat = self._attempt(state, form, asked, cancellation, again=again)
+                    seats.append(seat)
+                history.append(attempt)
         last = history[-1]
         if last.lost_in and last.lost_in.blame == "device" and last.may_decide:
             raise WorkerDown(f"{self.hardware.device} does not answer: {last.examined.failure}")
         return history, seats
+
+    def _probe(self, state: JobState, form: Form, cancellation: Cancellation) -> Attempt:
+        return self._attempt(state, form, "probe", cancellation, again=True)[0]
 
     def _attempt(
         self, state: JobState, form: Form, task: Task, cancellation: Cancellation, *, again: bool
@@ -198,6 +205,9 @@ class DeviceWorker:
             raise
         if isinstance(reply, Examined):
             self._judges.put_back(judge)
+            # Jobs end in groups, and a new judge is one more context to open.
+            spare = self._most_judges - len(self._sharing.seats) + 1
+            self._judges.close_idle(keep=max(spare, self._most_judges // 2, _FEWEST_WARM_JUDGES))
             return reply, None
         failure = _blamed(reply, step).replace(detail=judge.worker.log())
         judge.worker.close()

@@ -41,8 +41,8 @@ class JudgeProcess:
 
 
 class Judges:
-    def __init__(self, host: Host, hardware: Hardware, most_idle: int) -> None:
-        self._host, self._hardware, self._most_idle = host, hardware, most_idle
+    def __init__(self, host: Host, hardware: Hardware) -> None:
+        self._host, self._hardware = host, hardware
         self._idle: list[JudgeProcess] = []
         self._lock = threading.Lock()
 
@@ -70,7 +70,6 @@ class Judges:
                 shutil.rmtree(build, ignore_errors=True)
         with self._lock:
             self._idle.append(judge)
-        self.close_idle(keep=self._most_idle)
 
     def close_idle(self, *, keep: int = 0) -> None:
         """Those that have been idle longest go first."""

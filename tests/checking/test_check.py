@@ -201,6 +201,34 @@ def twice(x, y):
     assert list(check(kernel, double, vector).findings) == ["emulated"]
 
 
+@pytest.mark.gpu
+def test_a_fault_that_a_card_hides_fails_a_check(tmp_path, monkeypatch):
+    library = """
+from torch.utils.cpp_extension import load_inline
+SOURCE = '''
+__global__ void twice_kernel(float* x, int last) {
+  __shared__ float kept[8];
+  if (threadIdx.x <= last) kept[threadIdx.x] = x[threadIdx.x % 8];
+  __syncthreads();
+  if (threadIdx.x < 8) x[threadIdx.x] = 2 * kept[threadIdx.x];
+}
+torch::Tensor twice(torch::Tensor x, int last) {
+  auto y = x.clone();
+  twice_kernel<<<1, 9>>>(y.data_ptr<float>(), last);
+  return y;
+}'''
+DECLARED = "torch::Tensor twice(torch::Tensor, int);"
+twice = load_inline("twice", DECLARED, SOURCE, functions="twice").twice
+"""
+    monkeypatch.syspath_prepend(write(tmp_path, {"overrun.py": library}))
+
+    def kernel(last):
+        return lambda x: __import__("overrun").twice(x, last)
+
+    assert check(kernel(7), double, vector, device="cuda").correct
+    assert "index 8 of an array" in failure(kernel(8), double, vector, device="cuda")
+
+
 @pytest.mark.parametrize(
     ("arguments", "settings", "words"),
     [
