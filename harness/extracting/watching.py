@@ -154,7 +154,8 @@ def _time(example: Example) -> dict[str, float]:
         with record_function(_label(module, turns)):
             yield
 
-    with profile(activities=[ProfilerActivity.CPU, *[ProfilerActivity.CUDA] * on_card]) as taken:
+    activities = [ProfilerActivity.CPU, *[ProfilerActivity.CUDA] * on_card]
+    with profile(activities=activities, acc_events=True) as taken:  # Or torch 2.11 warns.
         example.run(example.model.modules(), mark)
         if on_card:
             torch.cuda.synchronize(example.device)
