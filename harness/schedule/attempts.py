@@ -185,9 +185,10 @@ def _shrunk(
     keep: Sequence[str] = (),
     derived: frozenset[int] = frozenset(),
 ) -> dict[str, object]:
-    request = Shrink(reference=job.reference, budget=work, keep=list(keep), comfortable=comfortable)
-    shrunk = sizer(request.replace(dimensions=sorted(derived)))
     space = search.space_of(job.settings)
+    keep = [*keep, *(name for name, values in space.items() if len(values) == 1)]
+    request = Shrink(reference=job.reference, budget=work, keep=keep, comfortable=comfortable)
+    shrunk = sizer(request.replace(dimensions=sorted(derived)))
     allowed = {n: search.at_most(space[n], one) for n, one in shrunk.sizes.items() if n in space}
     shrunk = shrunk.replace(sizes=shrunk.sizes | allowed)
     return {"shrunk": shrunk, "relies_on": max(_spelled_out(job) & shrunk.lost, default=0)}
