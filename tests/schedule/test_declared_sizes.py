@@ -37,7 +37,7 @@ class ModelNew(torch.nn.Module):
     ("rows", "width", "forward", "factor", "cause", "words"),
     [
         (
-            9,
+            17,  # The last row's offset is 2^32, which wraps to 0.
             2**28,
             "3 * x",
             "3",
@@ -58,3 +58,32 @@ def test_a_fault_that_needs_the_declared_sizes_is_found(
     result = cpu.evaluate(problem, SOLUTION.replace("FACTOR", factor), **brief)
     assert result.cause == cause, result.feedback
     assert words in result.reason
+
+
+CUDA = """
+import torch
+from torch.utils.cpp_extension import load_inline
+SOURCE = '''
+__global__ void scale(const at::Half* x, at::Half* y, int n) {
+  const int column = blockIdx.x * 256 + threadIdx.x, at = blockIdx.y * n + column;
+  if (column < n) y[at] = 3 * float(x[at]);
+}
+at::Tensor triple(at::Tensor x) {
+  auto y = torch::empty_like(x);
+  const dim3 grid((x.size(1) + 255) / 256, x.size(0));
+  scale<<<grid, 256>>>(x.data_ptr<at::Half>(), y.data_ptr<at::Half>(), x.size(1));
+  return y;
+}'''
+triple = load_inline("triple", "at::Tensor triple(at::Tensor);", SOURCE, functions="triple").triple
+class ModelNew(torch.nn.Module):
+    def forward(self, x):
+        return triple(x)
+"""
+
+
+@pytest.mark.nvcc
+def test_an_offset_in_cuda_that_wraps_back_into_its_tensor_is_found(cpu):
+    problem = PROBLEM.replace("ROWS, WIDTH", "17, 2**28")
+    result = cpu.evaluate(problem, CUDA, trials=2, extra_trials=False, diagnose=False)
+    assert result.cause == "out_of_bounds", result.feedback
+    assert "at the declared sizes" in result.reason

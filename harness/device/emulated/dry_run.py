@@ -2,7 +2,10 @@
 
 Tensors have addresses and no memory behind them, and read as zeros. PyTorch's operators only make
 such tensors. Kernels run their first and last blocks, which reach the least and the greatest
-offsets. So a dry run shows a refused launch or an overflowing index, and nothing about values.
+offsets. An offset past 2^32 can wrap back into its tensor, so the last block's place is also halved,
+again and again: one of those lands between 2^31 and 2^32, where an `int` is negative.
+
+So a dry run shows a refused launch or an overflowing index, and nothing about values.
 """
 
 import contextlib
@@ -33,6 +36,13 @@ def dry_run() -> Iterator[None]:
             yield
     finally:
         IS_DRY.reset(token)
+
+
+def dry_blocks(grid: Sequence[int], most_bytes: int) -> list[tuple[int, ...]]:
+    """For a launch whose largest tensor has so many bytes."""
+    halvings = range(max(most_bytes.bit_length() - 31, 1))
+    ends = {tuple((size - 1) >> halved for size in grid) for halved in halvings}
+    return sorted({(0,) * len(grid), *ends})
 
 
 class _Unbacked(DispatchMode):

@@ -1,6 +1,7 @@
 #include "core.h"
 
 #include <algorithm>
+#include <set>
 
 #include "cuda_api.h"
 
@@ -39,6 +40,18 @@ void note_if_poison(const Access& access) {
   }
 }
 
+// The blocks of a dry run, as device/emulated/dry_run.py explains.
+std::vector<size_t> dry_ranks(dim3 grid, const Regions& regions) {
+  size_t bytes = 0;
+  for (const Region& region : regions) bytes = std::max(bytes, region.span.bytes);
+  const size_t x = grid.x, y = grid.y, z = grid.z;
+  std::set<size_t> ranks = {0};
+  for (int halved = 0; !halved || bytes >> halved >> 31; ++halved) {
+    ranks.insert(((x - 1) >> halved) + x * (((y - 1) >> halved) + y * ((z - 1) >> halved)));
+  }
+  return {ranks.begin(), ranks.end()};
+}
+
 }  // namespace
 
 void Core::work(const Launch& launch, Regions& common, std::atomic<size_t>& next_block) {
@@ -49,8 +62,10 @@ void Core::work(const Launch& launch, Regions& common, std::atomic<size_t>& next
   guesses_.fill(&own_.front());
   block.prepare(launch);
   const size_t x = launch.grid.x, y = launch.grid.y, z = launch.grid.z;
-  const size_t last = x * y * z - 1, step = is_dry_run && last ? last : 1;
-  for (size_t rank; (rank = next_block.fetch_add(step)) <= last && !has_failed() && !is_refused_;) {
+  const auto chosen = is_dry_run ? dry_ranks(launch.grid, common) : std::vector<size_t>();
+  const size_t count = is_dry_run ? chosen.size() : x * y * z;
+  for (size_t turn; (turn = next_block++) < count && !has_failed() && !is_refused_;) {
+    const size_t rank = is_dry_run ? chosen[turn] : turn;
     races.begin_block(rank);
     dry_accesses_ = 0;
     block.run(make_uint3(rank % x, rank / x % y, rank / x / y));

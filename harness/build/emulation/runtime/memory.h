@@ -15,7 +15,7 @@ namespace emulation {
 // As `Side` in device/emulated/runtime.py.
 enum class Side { device, host, both };
 
-// A dry run does only the start of whatever is long, and only the first and last blocks of a launch.
+// A dry run does only the start of whatever is long, and only a few blocks of a launch.
 // See device/emulated/dry_run.py.
 inline bool is_dry_run;
 constexpr size_t kDryAccessesOfABlock = 1 << 21, kDryBytesOfACopy = 1 << 26;

@@ -82,6 +82,11 @@ class Memory:
             cells[where] = to_bits(fitted(new, element), element)
         return old.reshape(pointers.shape)
 
+    @property
+    def most_bytes(self) -> int:
+        """Of its largest tensor."""
+        return max((end - begin for begin, end in self._spans), default=0)
+
     def _locate(self, element: str, pointers: Array, verb: str) -> tuple[Array, Array]:
         size = bytes_of(element)
         if pointers.size and not self._holds(pointers, size):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.device.emulated.dry_run import IS_DRY
+from harness.device.emulated.dry_run import IS_DRY, dry_blocks
 from harness.device.emulated.interpreter import blocks, ir
 from harness.device.emulated.interpreter.formats import Array, as_tf32, fitted
 from harness.device.emulated.interpreter.ir import NotEmulated, Operation
@@ -57,8 +57,8 @@ class Program:
             value if isinstance(value, Descriptor) else fitted(np.array(value), kind.held)
             for value, kind in zip(arguments, self._parameters, strict=True)
         ]
-        ends = dict.fromkeys([(0,) * len(grid), tuple(size - 1 for size in reversed(grid))])
-        for backwards in ends if IS_DRY.get() else itertools.product(*map(range, reversed(grid))):
+        every = itertools.product(*map(range, reversed(grid)))
+        for backwards in dry_blocks(grid[::-1], memory.most_bytes) if IS_DRY.get() else every:
             self._index = backwards[::-1]
             self._kernel({}, given)
 
