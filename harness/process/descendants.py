@@ -10,6 +10,7 @@ import psutil
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_OF_ANY_KIND = 0x40000000  # __WALL, since `clone` can make a child that a plain wait ignores.
 
 
 def adopt_orphans() -> None:
@@ -37,11 +38,20 @@ def resume_all() -> None:
 
 def kill_all() -> None:
     """Returns once none is left. The caller must have called `adopt_orphans`."""
-    while found := find():
+    while _has_children() and (found := find()):
         _signal(found, signal.SIGKILL)
         for process in found:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(process.pid, 0)
+
+
+def _has_children() -> bool:
+    """Far quicker than `find`, which reads about every process on the machine."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT | _OF_ANY_KIND)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _signal(processes: Iterable[psutil.Process], number: signal.Signals) -> None:
