@@ -6,13 +6,18 @@ WORKERS ?= $(shell expr $$(nproc) + 1)
 # Each worker starts on its own stretch of the tests, so few shared fixtures are made twice.
 PYTEST = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 
-.PHONY: run test quick lint
+.PHONY: run test types tests quick lint
 
 run: $(VENV)/installed
 	$(BIN)/python run.py run
 
 test: lint
+	$(MAKE) --no-print-directory -j2 types tests
+
+types: $(VENV)/installed-dev
 	$(BIN)/mypy
+
+tests: $(VENV)/installed-dev
 	$(PYTEST)
 
 quick: lint
