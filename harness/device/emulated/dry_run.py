@@ -2,8 +2,8 @@
 
 Tensors have addresses and no memory behind them, and read as zeros. PyTorch's operators only make
 such tensors. Kernels run their first and last blocks, which reach the least and the greatest
-offsets. An offset past 2^32 can wrap back into its tensor, so the last block's place is also halved,
-again and again: one of those lands between 2^31 and 2^32, where an `int` is negative.
+offsets. An offset past 2^32 can wrap back into its tensor, so the last block's place is also
+halved several times. One of those lands between 2^31 and 2^32, where an `int` is negative.
 
 So a dry run shows a refused launch or an overflowing index, and nothing about values.
 """
