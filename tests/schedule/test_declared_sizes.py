@@ -13,6 +13,7 @@ def get_inputs():
 """
 # Only a problem of much work is reduced. This is work that takes little time, and changes no value.
 BUSY = "3 * x + (x.float() @ x.new_zeros(width, 128).float())[:, :1].half()"
+OUTSIDE = "at the declared sizes: scale reads outside its tensors"
 SOLUTION = """
 import torch, triton, triton.language as tl
 @triton.jit
@@ -36,17 +37,11 @@ class ModelNew(torch.nn.Module):
 @pytest.mark.parametrize(
     ("rows", "width", "forward", "factor", "cause", "words"),
     [
-        (
-            17,  # The last row's offset is 2^32, which wraps to 0.
-            2**28,
-            "3 * x",
-            "3",
-            "out_of_bounds",
-            "at the declared sizes: scale reads outside its tensors",
-        ),
+        (9, 2**28, "3 * x", "3", "out_of_bounds", OUTSIDE),
+        (17, 2**28, "3 * x", "3", "out_of_bounds", OUTSIDE),  # The last row's offset wraps to 0.
         (128, 32768, BUSY, "3 if n < 30000 else 2", "wrong_values", "differs"),
     ],
-    ids=["an offset overflows", "a path for wide rows"],
+    ids=["an offset overflows", "an offset wraps", "a path for wide rows"],
 )
 def test_a_fault_that_needs_the_declared_sizes_is_found(
     cpu, rows, width, forward, factor, cause, words

@@ -57,8 +57,11 @@ class Program:
             value if isinstance(value, Descriptor) else fitted(np.array(value), kind.held)
             for value, kind in zip(arguments, self._parameters, strict=True)
         ]
-        every = itertools.product(*map(range, reversed(grid)))
-        for backwards in dry_blocks(grid[::-1], memory.most_bytes) if IS_DRY.get() else every:
+        for backwards in (
+            dry_blocks(grid[::-1], memory.most_bytes)
+            if IS_DRY.get()
+            else itertools.product(*map(range, reversed(grid)))  # It lists each range at once.
+        ):
             self._index = backwards[::-1]
             self._kernel({}, given)
 
