@@ -71,10 +71,14 @@ class Channel:
         with Path(path).open("r+b") as file:
             self.send(_Lent(path=path), timeout_s, files=[file.fileno()])
 
+    def has_news(self, within_s: float = 0) -> bool:
+        """Whether a message has begun to arrive, or the other end has gone."""
+        return bool(select.select([self.connection], [], [], within_s)[0])
+
     def stay_awake(self) -> None:
         """For a message that is about to come. A core that has slept is slow for a while."""
         deadline = time.monotonic() + _AWAKE_S
-        while time.monotonic() < deadline and not select.select([self.connection], [], [], 0)[0]:
+        while time.monotonic() < deadline and not self.has_news():
             os.sched_yield()
 
     def receive(self, *expected: type[Message], timeout_s: float | None = None) -> Message:

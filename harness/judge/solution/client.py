@@ -1,7 +1,6 @@
 """The trusted end of a candidate: keeps its clock, passes on its builds, and reads its fate."""
 
 import contextlib
-import select
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -160,10 +159,11 @@ class Candidate(contextlib.AbstractContextManager["Candidate"]):
 
     def _receive(self, expected: type[Record], watchdog: Callable[[], None] | None) -> Record:
         with self._on_its_clock() as left_s:
-            while watchdog and left_s() > _WATCH_EVERY_S and not self._has_spoken():
+            channel = self._worker.channel
+            while watchdog and left_s() > _WATCH_EVERY_S and not channel.has_news(_WATCH_EVERY_S):
                 watchdog()
             kinds = expected, Failed, BuildRequest, Compiling
-            return self._worker.channel.receive(*kinds, timeout_s=left_s())
+            return channel.receive(*kinds, timeout_s=left_s())
 
     @contextlib.contextmanager
     def _on_its_clock(self) -> Iterator[Callable[[], float]]:
@@ -182,9 +182,6 @@ class Candidate(contextlib.AbstractContextManager["Candidate"]):
             raise Failure(Cause.TAMPERING, f"the solution's process sent {error}") from None
         finally:
             self.spent_s += self._worker.clock() - began
-
-    def _has_spoken(self) -> bool:
-        return bool(select.select([self._worker.channel.connection], [], [], _WATCH_EVERY_S)[0])
 
     def _build(self, spec: BuildSpec) -> BuildReply:
         if len(self.builds) >= _MOST_BUILDS:
