@@ -6,18 +6,18 @@ WORKERS ?= $(shell expr $$(nproc) + 1)
 # Each worker starts on its own stretch of the tests, so few shared fixtures are made twice.
 PYTEST = $(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 
-.PHONY: run test types tests quick lint
+.PHONY: run test mypy pytest quick lint
 
 run: $(VENV)/installed
 	$(BIN)/python run.py run
 
 test: lint
-	$(MAKE) --no-print-directory -j2 types tests
+	$(MAKE) --no-print-directory -j2 mypy pytest
 
-types: $(VENV)/installed-dev
+mypy: $(VENV)/installed-dev
 	$(BIN)/mypy
 
-tests: $(VENV)/installed-dev
+pytest: $(VENV)/installed-dev
 	$(PYTEST)
 
 quick: lint
