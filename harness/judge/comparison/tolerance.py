@@ -117,7 +117,7 @@ def scale_of(tensor: Tensor) -> float:
 
 def non_finite_share(tensor: Tensor) -> float:
     pieces = (_wide(piece) for (piece,) in chunks(tensor))
-    # A finite sum has only finite terms, and takes a tenth of the time of a count.
+    # A finite sum has only finite terms, and takes fewer passes than a count.
     count = sum(int((~one.isfinite()).sum()) for one in pieces if not one.sum().isfinite())
     return count / max(tensor.numel(), 1)
 
