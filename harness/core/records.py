@@ -159,9 +159,13 @@ class Roofline(Record):
     launch_ms: float
 
     @property
+    def work_ms(self) -> float:
+        """Memory traffic and arithmetic overlap."""
+        return max(self.memory_ms, self.compute_ms)
+
+    @property
     def least_ms(self) -> float:
-        """Memory traffic and arithmetic overlap; the launch comes before both."""
-        return self.launch_ms + max(self.memory_ms, self.compute_ms)
+        return self.launch_ms + self.work_ms
 
     @property
     def bound(self) -> str:

@@ -100,6 +100,13 @@ def test_slow_first_calls_do_not_hide_that_a_reference_is_seldom_random(cpu):
     assert "different output each time" in cpu.evaluate(problem, solution()).reason
 
 
+@pytest.mark.gpu(alone=True)
+def test_large_tensors_do_not_hide_that_a_reference_is_seldom_random(cuda):
+    seldom = PROBLEM.replace("2 * x", "x + (next(calls) % 8 == 7)").replace("= 64", "= 1 << 24")
+    result = cuda.evaluate("calls = iter(range(999))\n" + seldom, solution())
+    assert "different output each time" in result.reason
+
+
 def test_a_reference_that_hangs_is_the_problems_fault(cpu):
     hanging = PROBLEM.replace("return 2 * x", "__import__('time').sleep(1000)")
     result = cpu.evaluate(hanging, solution(), timeout_s=1)

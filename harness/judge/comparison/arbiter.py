@@ -30,7 +30,7 @@ _ROUNDINGS = 16
 _LEAST_ROUNDING = 1e-6
 # A reference that differs from itself by this many tolerances is random, not merely unordered.
 _UNREPEATABLE = 100
-# Two runs of a random reference can agree by chance, so a small one is run many times.
+# Two runs of a random reference can agree by chance, so a quick one is run many times.
 _MOST_RERUNS, _RERUNS_MS = 16, 100
 _LARGE_BYTES = 64 << 20
 # Rounding cannot explain an error over `_FAR_OFF` of the output's size, if the reference moves by
@@ -160,13 +160,10 @@ class Arbiter:
         is_nearer = deviation.worst <= 1 and deviation.rms < own.rms
         return Opinion("passes", deviation, own, "float32 without TF32") if is_nearer else None
 
-    def _is_large(self, path: str) -> bool:
-        tensors = self._expected.call.produced[path], *self._expected.inputs.storages
-        return sum(one.nbytes for one in tensors) >= _LARGE_BYTES
-
     def _is_beyond_rounding(self, path: str, actual: Tensor) -> bool:
         """Spares a large problem the float64 run, if a stable reference is missed by far."""
-        if not self._is_large(path):
+        tensors = self._expected.call.produced[path], *self._expected.inputs.storages
+        if sum(one.nbytes for one in tensors) < _LARGE_BYTES:
             return False
         expected = self._expected.call.produced[path].to(actual.device)
         size = tolerance.root_mean_square(expected)
@@ -189,7 +186,7 @@ class Arbiter:
             began = perf_counter()
             yield _worst(first, self._reference.rerun(self._expected).get(path), allowed)
             quickest_ms = min(quickest_ms, (perf_counter() - began) * 1e3)
-            if self._is_large(path) or (count + 1) * quickest_ms > _RERUNS_MS:
+            if (count + 1) * quickest_ms > _RERUNS_MS:
                 return
 
     @functools.cached_property

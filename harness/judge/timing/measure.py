@@ -82,7 +82,8 @@ def measure(pair: Pair, checker: Checker, first: Returned, pace: Callable[[], Pa
         roofline = cost.roofline(rates, tf32=tf32 and not device.kind.is_host)
 
     findings = _noise_findings(samples, context, throttling)
-    if not device.kind.is_host and roofline.least_ms > _IMPLAUSIBLE_SHARE * median(timing.new_ms):
+    # The launch does not count, since an empty workload needs none.
+    if not device.kind.is_host and roofline.work_ms > _IMPLAUSIBLE_SHARE * median(timing.new_ms):
         findings[Finding.BELOW_LIMIT] = (
             f"the {roofline.bound} limit is {duration(roofline.least_ms)}"
         )

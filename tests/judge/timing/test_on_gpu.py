@@ -52,3 +52,12 @@ def test_many_launches_on_either_side_widen_the_interval(cuda, diagnose):
     )
     assert few.clock.bias == 0.007
     assert all(one.speedup.log_margin >= one.clock.bias > 0.01 for one in others)
+
+
+@pytest.mark.gpu(alone=True)
+@pytest.mark.parametrize(("size", "is_below"), [(0, False), (4096, True)])
+def test_only_work_that_is_left_out_is_below_the_limit(cuda, size, is_below):
+    product = PROBLEM.replace("2 * x", "x @ torch.eye(size, device=x.device)")
+    problem = product.replace("size = 64", f"size = {size}").replace("n(size)", "n(size, size)")
+    result = cuda.evaluate(problem, solution("x.clone()"), trials=1, extra_trials=False)
+    assert (result.status, "below_limit" in result.findings) == ("pass", is_below), result.feedback
