@@ -3,6 +3,7 @@
 import functools
 import inspect
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import FrameType
@@ -10,7 +11,6 @@ from typing import Any
 
 import torch
 
-from harness.api import Evaluator
 from harness.checking.repeating import call_text
 from harness.checking.session import SESSIONS, Checked, Session
 from harness.checking.sources import name_of, sources
@@ -18,18 +18,23 @@ from harness.core.errors import UserError
 from harness.core.findings import Finding
 from harness.core.records import Key
 from harness.core.runs import RunInfo, differences
+from harness.core.settings.config import load_config
 from harness.core.settings.fields import Settings
 from harness.core.settings.seeds import job_seed
 from harness.feedback.text import omissions, refusals
 from harness.problem.planning import JobPlan
 from harness.problem.sizes import search
+from harness.process.sandbox import means
 from harness.report.gate import Rules, decide
 from harness.results import Outcome, Result
 from harness.runtime.formats.callables import IS_LOADING
+from harness.schedule.opening import KeptQueue
 from harness.store import Run, open_run
 
 _DEFAULTS = {"portable": True, "timing": False}
-_OF_THE_EVALUATOR = ("device", "config", "cache", "jobs")
+_OF_THE_QUEUE = ("device", "cache", "jobs")
+# Each is kept until the process ends, so that later checks find their processes warm.
+_config, _queue = functools.cache(load_config), functools.cache(KeptQueue)
 
 
 def check(
@@ -75,14 +80,16 @@ def _judge(
         raise UserError("harness.check runs while its module is imported: put it in a function")
     if torch.is_autocast_enabled("cuda") or torch.is_autocast_enabled("cpu"):
         raise UserError("autocast does not reach the kernel's process: enter it inside the kernel")
-    evaluator = _evaluator(**{n: options.pop(n) for n in _OF_THE_EVALUATOR if n in options})
+    config = _config(options.pop("config", None))
+    queue = _queue(**{name: options.pop(name) for name in _OF_THE_QUEUE if name in options}).get()
     key = _key(roles["kernel"], caller, session)
-    settings = evaluator._config.for_solution(key).changed(options)
+    settings = config.for_solution(key).changed(options)
     _require_callable(roles, settings)
+    means.require(settings)
     # Other checks' kernels may lie in the same module, so one that is not run says nothing.
     leave_out, seed = [*settings.leave_out, "kernel_use"], job_seed(settings.seed, key)
-    space = search.space_of(settings)
-    nominal = (search.round_and_large if evaluator._would_time(settings) else search.modest)(space)
+    is_timed = settings.timing and queue.hardware[0].kind.can_time
+    nominal = (search.round_and_large if is_timed else search.modest)(search.space_of(settings))
     with tempfile.TemporaryDirectory(prefix="kernel-harness-check-") as folder:
         made = sources(roles, nominal, caller, Path(folder))
         readable = [*settings.sandbox_read, *made.readable]
@@ -90,16 +97,15 @@ def _judge(
         job = JobPlan(key, made.problem, made.solution).read(settings)
         if not isinstance(job, Outcome):
             job = job.replace(is_check=True, needs_gpu=made.needs_gpu, family=made.family)
-        outcome = evaluator._outcome_of(job)
+        future = queue.submit(job, threading.get_ident())
+        try:
+            outcome = future.result()
+        finally:
+            future.cancel()
     place = {"path": caller.f_code.co_filename, "reference_digest": made.reference_digest}
-    run = evaluator._describe({name: options[name] for name in _DEFAULTS})
+    described = config.as_json() | {name: options[name] for name in _DEFAULTS}
+    run = RunInfo.starting(described, queue.hardware, queue.versions)
     return outcome.replace(result=outcome.result.replace(**place)), run, seed
-
-
-@functools.cache
-def _evaluator(**options: Any) -> Evaluator:
-    """It stays warm until the process ends."""
-    return Evaluator(**options)
 
 
 def _key(kernel: object, caller: FrameType, session: Session) -> Key:

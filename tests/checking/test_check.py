@@ -260,3 +260,10 @@ print(judge(lambda x: torch.ops.script.twice(x)).status)
     write(tmp_path, {"a folder/é.py": b"\xef\xbb\xbf" + script.replace("\n", "\r\n").encode()})
     printed = subprocess.check_output([sys.executable, tmp_path / "a folder/é.py"], text=True)
     assert printed.split() == ["correct", "correct"]
+
+
+def test_a_machine_with_no_sandbox_checks_only_when_it_is_turned_off(monkeypatch):
+    monkeypatch.setattr("harness.process.sandbox.means.obstacle", lambda: "it has no means")
+    assert check(double, double, vector, sandbox=False, jobs=1).correct
+    with pytest.raises(harness.UserError, match=r"it has no means.*sandbox=False"):
+        check(double, double, vector, jobs=1)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,9 @@ def _applies(glob: str, key: Key) -> bool:
     return key.matches([glob]) if "/" in glob else fnmatchcase(key.problem, glob)
 
 
-def load_config(profile: str | Path | None = None, flags: Mapping[str, Any] = {}) -> Config:
+def load_config(
+    profile: str | PathLike[str] | None = None, flags: Mapping[str, Any] = {}
+) -> Config:
     """Read a bundled profile by its name, or a YAML file, and lay `flags` over it."""
     values = read_yaml(bundled.CONFIGS / "default.yaml")
     del values["overrides"]
@@ -111,7 +114,7 @@ def _layers(path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     raise UserError(f"{path}: extends itself")
 
 
-def _find_profile(profile: str | Path, folder: Path) -> Path:
+def _find_profile(profile: str | PathLike[str], folder: Path) -> Path:
     named = {path.stem: path for path in bundled.CONFIGS.glob("*.yaml")}
     if isinstance(profile, str) and profile in named:
         return named[profile]
