@@ -43,6 +43,9 @@ def main(channel: Channel) -> None:
         return reply
 
     start = channel.receive(Start)
+    if start.spares_cores:
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[len(cores) // 2 :])
     device = open_device(start.kind)
     activity = Activity(channel)
     if start.pretended_arch:

@@ -45,6 +45,8 @@ class Start(Record):
     kind: DeviceKind
     pretended_arch: str | None = None
     """Claim to have a GPU of this architecture, so that builds which ask for one are met."""
+    spares_cores: bool = False
+    """Leave half of the cores to the processes that use the card, which others wait for."""
 
 
 class LoadProblem(Record):

@@ -49,5 +49,5 @@ def start_candidate(
     spawner: Spawner, link: Link, request: JudgeRequest, launcher: Sequence[str] = ()
 ) -> Candidate:
     job, environment = request.job, request.candidate_environment
-    start = Start(kind=job.kind)
+    start = Start(kind=job.kind, spares_cores=request.task == "probe")
     return Candidate(spawner, link, job, start, environment, launcher=launcher)

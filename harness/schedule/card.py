@@ -1,7 +1,7 @@
 """How the jobs on one device share its time and its memory.
 
-Jobs check side by side, and are timed one at a time. When most jobs are waiting to check, they go
-before any more are timed. So jobs move in groups, and one group starts while another is timed.
+Jobs check side by side, and are timed one at a time, in the order in which they ask. So they move
+in groups: all who have come to check during a row of timings go together after it.
 """
 
 import contextlib
@@ -23,8 +23,6 @@ _SMALL_SHARE = 0.02
 # A large job starts its processes only if those ahead need no more than this many cards.
 # Any sooner, its two CUDA contexts would only take memory from them.
 _CARDS_AHEAD = 2
-# Checking takes about as long for one job as for several, so a few wait until more have come.
-_SMALLEST_GROUP = 6
 # The timed calls of both sides keep this many of their tensors, up to a limit (`hold_addresses`).
 _HELD_CALLS, _MOST_HELD_BYTES = 32, 2 << 30
 
@@ -143,15 +141,12 @@ class Seat:
         sharing, hardware = self._sharing, self._sharing.hardware
         self._locks.close()
         with sharing.changed:
-            was_timed = self._access == "exclusive"
             self._switch_to("none")
             self._wanted = access
             # One that only paused its timing keeps its place. Or none would end before all had
             # been timed, and the card would stand idle while the next jobs all started at once.
             if access == "shared" or (access == "exclusive" and not self._is_being_timed):
                 self._asked, self._is_being_timed = next(sharing.order), access == "exclusive"
-            if was_timed:
-                self._let_checks_go_first_if_many()
             if access == "none":
                 return
             try:
@@ -222,14 +217,6 @@ class Seat:
     def _may_exclude(self) -> bool:
         ahead = any(one._wanted != "none" and one._asked < self._asked for one in self._others())
         return not ahead and not self.has_company
-
-    def _let_checks_go_first_if_many(self) -> None:
-        """Sends those who wait to be timed to the back, in their order."""
-        waiting = sorted(self._sharing.seats, key=lambda one: one._asked)
-        timers = [one for one in waiting if one._wanted == "exclusive"]
-        if sum(one._wanted == "shared" for one in waiting) >= max(len(timers), _SMALLEST_GROUP):
-            for one in timers:
-                one._asked = next(self._sharing.order)
 
     def _switch_to(self, access: Access) -> None:
         sharing, now = self._sharing, self._sharing.now()

@@ -79,20 +79,15 @@ def test_jobs_check_together_and_are_timed_alone_in_order(join):
     assert granted(checking)
 
 
-def test_a_row_of_timings_breaks_off_when_most_jobs_wait_to_check(join):
+def test_those_who_come_to_check_during_a_row_of_timings_go_together_after_it(join):
     jobs = [join() for _ in range(8)]
     timings = [job.use("exclusive") for job in jobs]
     checks = []
-    for job, timing in zip(jobs[:6], timings, strict=False):
+    for job, timing in zip(jobs, timings, strict=True):
         assert granted(timing)
         assert not any(check.done() for check in checks)
         checks.append(job.use("shared"))
     assert all(map(granted, checks))
-    assert not timings[6].done()
-    for job in jobs[:6]:
-        job.leave()
-    assert granted(timings[6])
-    assert not timings[7].done()
 
 
 def test_a_job_that_pauses_its_timing_keeps_its_place(join):
